@@ -1,0 +1,9 @@
+# SPDX-License-Identifier: GPL-2.0-only
+
+weir-version := $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' $(src)/dkms.conf)
+
+obj-m := weir.o
+weir-y := $(patsubst $(src)/%.c,%.o,$(sort $(wildcard $(src)/kmod/*.c)))
+
+ccflags-y := -I$(src)/include -I$(src)/include/uapi -I$(src)/kmod
+ccflags-y += -DPACKAGE_VERSION='"$(weir-version)"'

@@ -1,0 +1,146 @@
+# SPDX-License-Identifier: MIT
+#
+#   make             the library, the command, the examples and the module:
+#                    for KDIR if it is set, else for the guest's KERNEL
+#   make demo        kill workers while they work, and lose nothing
+#   make test        the selftests; takes KERNEL=debug and TESTS="queue cli"
+#   make bench       weir and its peers, side by side
+#   make lint        style and static checks; make format mends the layout
+#   make install     the library and the command; takes DESTDIR, PREFIX, LIBDIR
+#   make uninstall, make clean
+#
+# Everything is built in build/. V=1 shows the commands.
+
+VERSION := $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' dkms.conf)
+SONAME := libweir.so.0
+
+KERNEL ?= stock
+
+PREFIX ?= /usr/local
+BINDIR ?= $(PREFIX)/bin
+LIBDIR ?= $(PREFIX)/lib
+INCLUDEDIR ?= $(PREFIX)/include
+
+# CFLAGS, CPPFLAGS and LDFLAGS belong to whoever runs make.
+CFLAGS ?= -O2 -g
+WEIR_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -D_GNU_SOURCE= \
+	-DPACKAGE_VERSION='"$(VERSION)"' -Iinclude -Iinclude/uapi
+LIB_LDLIBS := -luring
+
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+.DELETE_ON_ERROR:
+
+ifneq ($(V),1)
+Q := @
+msg = @printf '  %-7s %s\n' '$(1)' '$(or $(2),$@)'
+endif
+
+LIB_OBJS := $(patsubst %.c,build/%.o,$(wildcard libuser/*.c))
+TOOL_OBJS := $(patsubst %.c,build/%.o,$(wildcard tools/*.c))
+EXAMPLES := $(patsubst %.c,build/%,$(wildcard examples/*.c))
+OBJS := $(LIB_OBJS) $(TOOL_OBJS) $(EXAMPLES:=.o)
+
+.PHONY: all user module guest selftests demo test install uninstall clean FORCE
+
+all: user module
+
+# The empty recipes keep make from saying that it had nothing to do.
+user: build/libweir.so build/libweir.a $(if $(TOOL_OBJS),build/weir) $(EXAMPLES)
+	@:
+
+# What selftests/vm/run needs.
+guest: user build/$(KERNEL)/weir.ko
+	@:
+
+# Installs a group of packages, once.
+.PRECIOUS: build/.deps-%
+build/.deps-%: scripts/deps
+	$(Q)scripts/deps $*
+	$(Q)mkdir -p $(@D) && touch $@
+
+# The library, the command and the examples
+
+LINK = $(CC) -pthread $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o %.a,$^)
+
+$(LIB_OBJS): WEIR_CFLAGS += -fPIC -fvisibility=hidden
+
+$(OBJS): build/%.o: %.c Makefile dkms.conf | build/.deps-build
+	$(call msg,CC)
+	$(Q)mkdir -p $(@D)
+	$(Q)$(CC) $(WEIR_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+# Depending on the source folder notices a file that was removed from it.
+build/libweir.a: $(LIB_OBJS) libuser
+	$(call msg,AR)
+	$(Q)rm -f $@ && $(AR) rcs $@ $(LIB_OBJS)
+
+build/$(SONAME): $(LIB_OBJS) libuser libuser/libweir.map
+	$(call msg,LD)
+	$(Q)$(LINK) -shared -Wl,-soname,$(SONAME),--no-undefined \
+		-Wl,--version-script=libuser/libweir.map $(LIB_LDLIBS)
+
+build/libweir.so: build/$(SONAME)
+	$(Q)ln -sf $(SONAME) $@
+
+build/weir: $(TOOL_OBJS) build/libweir.a tools
+	$(call msg,LD)
+	$(Q)$(LINK) $(LIB_LDLIBS) -ljson-c
+
+# An example that needs more libraries gets a line here: LDLIBS_name := -lm
+$(EXAMPLES): %: %.o build/libweir.a
+	$(call msg,LD)
+	$(Q)$(LINK) $(LIB_LDLIBS) $(LDLIBS_$(@F))
+
+-include $(OBJS:.o=.d)
+
+# The module. Only kbuild knows whether it is up to date, so always ask.
+
+build/stock/weir.ko build/debug/weir.ko: build/%/weir.ko: FORCE | build/.deps-module
+	+$(Q)kernel=$$(scripts/cache $*) && scripts/kbuild "$$kernel/build" $(@D)
+
+build/kdir/weir.ko: FORCE | build/.deps-module
+	+$(Q)scripts/kbuild '$(KDIR)' $(@D)
+
+module: build/$(if $(KDIR),kdir,$(KERNEL))/weir.ko
+	@echo "$< is for Linux $$(grep -aoPm1 'vermagic=\K\S+' $<)," \
+		"$(if $(KDIR),in $(KDIR),the guest's $(KERNEL) kernel (set KDIR for another))"
+
+# Running
+
+demo: user
+	$(Q)$(if $(wildcard /dev/weir),,selftests/vm/run --kernel $(KERNEL)) \
+		build/examples/kill_workers
+
+selftests: user | build/.deps-test
+	$(Q)$(MAKE) -C selftests suite
+
+test:
+	$(Q)selftests/run --kernel $(KERNEL) $(TESTS)
+
+-include bench/bench.mk
+include scripts/lint.mk
+
+# Installing. DKMS installs the module: see dkms.conf.
+
+HEADERS := weir.h weir_uring.h
+
+install: build/libweir.so build/libweir.a build/weir
+	$(call msg,INSTALL,$(DESTDIR)$(PREFIX))
+	$(Q)install -D -t '$(DESTDIR)$(BINDIR)' build/weir
+	$(Q)install -Dm644 -t '$(DESTDIR)$(LIBDIR)' build/$(SONAME) build/libweir.a
+	$(Q)ln -sf $(SONAME) '$(DESTDIR)$(LIBDIR)/libweir.so'
+	$(Q)install -Dm644 -t '$(DESTDIR)$(INCLUDEDIR)' $(HEADERS:%=include/%)
+	$(Q)install -Dm644 -t '$(DESTDIR)$(INCLUDEDIR)/linux' include/uapi/linux/weir.h
+	$(Q)sed -e '/^#/d' -e 's|@LIBDIR@|$(LIBDIR)|' -e 's|@VERSION@|$(VERSION)|' \
+		-e 's|@INCLUDEDIR@|$(INCLUDEDIR)|' scripts/weir.pc.in | \
+		install -Dm644 /dev/stdin '$(DESTDIR)$(LIBDIR)/pkgconfig/weir.pc'
+	$(Q)if [ -z '$(DESTDIR)' ] && [ -w /etc/ld.so.cache ]; then /sbin/ldconfig; fi
+
+uninstall:
+	$(call msg,REMOVE,$(DESTDIR)$(PREFIX))
+	$(Q)rm -f '$(DESTDIR)$(BINDIR)/weir' \
+		$(foreach f,$(SONAME) libweir.so libweir.a pkgconfig/weir.pc,'$(DESTDIR)$(LIBDIR)/$(f)') \
+		$(foreach f,$(HEADERS) linux/weir.h,'$(DESTDIR)$(INCLUDEDIR)/$(f)')
+
+clean:
+	$(Q)rm -rf build

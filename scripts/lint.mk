@@ -1,0 +1,57 @@
+# SPDX-License-Identifier: MIT
+#
+# Included by the top-level Makefile. Each check is also a target of its own.
+
+find = $(sort $(shell find $(wildcard $(1)) -type f $(2)))
+
+C_DIRS := kmod include libuser tools examples selftests bench
+C_FILES = $(call find,$(C_DIRS),-name '*.[ch]')
+CXX_FILES = $(call find,$(C_DIRS),-name '*.cc' -o -type f -name '*.cpp')
+SCRIPTS = $(shell grep -rlE '^\#(!.*sh$$| shellcheck shell=)' .ci scripts $(wildcard $(C_DIRS)))
+TIDY := $(addprefix lint-tidy/,$(wildcard libuser/*.c tools/*.c examples/*.c))
+
+LINTS := lint-format lint-checkpatch lint-shell lint-module lint-user
+
+.PHONY: lint format $(LINTS) $(TIDY)
+
+lint: $(LINTS)
+
+format $(LINTS) $(TIDY): | build/.deps-lint
+
+format:
+	$(Q)clang-format -i $(C_FILES) $(CXX_FILES)
+
+lint-format:
+	$(call msg,LINT,clang-format)
+	$(Q)clang-format --dry-run --Werror $(C_FILES) $(CXX_FILES)
+
+# Code that only user space compiles cannot use the kernel's macros and types.
+USER_IGNORES := ARRAY_SIZE,BIT_MACRO,CAMELCASE,MINMAX,NEW_TYPEDEFS,VOLATILE
+USER_IGNORES := $(USER_IGNORES),PREFER_DEFINED_ATTRIBUTE_MACRO,PREFER_FALLTHROUGH
+USER_IGNORES := $(USER_IGNORES),PREFER_KERNEL_TYPES,SSCANF_TO_KSTRTO,NAKED_SSCANF
+CHECKPATCH = source=$$(scripts/cache source) && \
+	xargs -n4 -P$$(nproc) "$$source/scripts/checkpatch.pl"
+
+lint-checkpatch:
+	$(call msg,LINT,checkpatch)
+	$(Q)echo $(filter kmod/%,$(C_FILES)) | { $(CHECKPATCH); }
+	$(Q)echo $(filter-out kmod/%,$(C_FILES)) | \
+		{ $(CHECKPATCH) --ignore $(USER_IGNORES); }
+
+lint-shell:
+	$(call msg,LINT,shellcheck)
+	$(Q)shellcheck --external-sources --source-path=SCRIPTDIR $(SCRIPTS)
+
+lint-module: | build/.deps-module
+	$(call msg,LINT,sparse and W=1)
+	+$(Q)kernel=$$(scripts/cache stock) && \
+		scripts/kbuild "$$kernel/build" build/lint -s W=1 C=2 \
+		KCFLAGS=-Werror CF=-Wsparse-error
+
+lint-user: $(TIDY)
+
+# Compiled in full, since some warnings come from the optimizer.
+$(TIDY): lint-tidy/%: % | build/.deps-build
+	$(call msg,TIDY,$<)
+	$(Q)$(CC) $(WEIR_CFLAGS) -O2 -Werror -S -o /dev/null $<
+	$(Q)clang-tidy --quiet $< -- $(WEIR_CFLAGS) -fno-caret-diagnostics
