@@ -3,7 +3,8 @@
 weir-version := $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' $(src)/dkms.conf)
 
 obj-m := weir.o
-weir-y := $(patsubst $(src)/%.c,%.o,$(sort $(wildcard $(src)/kmod/*.c)))
+weir-sources := $(sort $(wildcard $(src)/kmod/*.c $(src)/kmod/core/*.c))
+weir-y := $(weir-sources:$(src)/%.c=%.o)
 
 ccflags-y := -I$(src)/include -I$(src)/include/uapi -I$(src)/kmod
 ccflags-y += -DPACKAGE_VERSION='"$(weir-version)"'

@@ -35,7 +35,11 @@ Q := @
 msg = @printf '  %-7s %s\n' '$(1)' '$(or $(2),$@)'
 endif
 
-LIB_OBJS := $(patsubst %.c,build/%.o,$(wildcard libuser/*.c))
+# The library compiles the module's core too, over an os.h of its own.
+LIB_DIRS := libuser kmod/core
+LIB_CFLAGS := -fPIC -fvisibility=hidden -Ilibuser -Ikmod
+LIB_SRCS := $(wildcard $(LIB_DIRS:=/*.c))
+LIB_OBJS := $(LIB_SRCS:%.c=build/%.o)
 TOOL_OBJS := $(patsubst %.c,build/%.o,$(wildcard tools/*.c))
 EXAMPLES := $(patsubst %.c,build/%,$(wildcard examples/*.c))
 OBJS := $(LIB_OBJS) $(TOOL_OBJS) $(EXAMPLES:=.o)
@@ -45,7 +49,7 @@ OBJS := $(LIB_OBJS) $(TOOL_OBJS) $(EXAMPLES:=.o)
 all: user module
 
 # The empty recipes keep make from saying that it had nothing to do.
-user: build/libweir.so build/libweir.a $(if $(TOOL_OBJS),build/weir) $(EXAMPLES)
+user: build/libweir.so build/libweir.a build/weir $(EXAMPLES)
 	@:
 
 # What selftests/vm/run needs.
@@ -62,19 +66,19 @@ build/.deps-%: scripts/deps
 
 LINK = $(CC) -pthread $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o %.a,$^)
 
-$(LIB_OBJS): WEIR_CFLAGS += -fPIC -fvisibility=hidden
+$(LIB_OBJS): WEIR_CFLAGS += $(LIB_CFLAGS)
 
 $(OBJS): build/%.o: %.c Makefile dkms.conf | build/.deps-build
 	$(call msg,CC)
 	$(Q)mkdir -p $(@D)
 	$(Q)$(CC) $(WEIR_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
-# Depending on the source folder notices a file that was removed from it.
-build/libweir.a: $(LIB_OBJS) libuser
+# Depending on the source folders notices a file that was removed.
+build/libweir.a: $(LIB_OBJS) $(LIB_DIRS)
 	$(call msg,AR)
 	$(Q)rm -f $@ && $(AR) rcs $@ $(LIB_OBJS)
 
-build/$(SONAME): $(LIB_OBJS) libuser libuser/libweir.map
+build/$(SONAME): $(LIB_OBJS) $(LIB_DIRS) libuser/libweir.map
 	$(call msg,LD)
 	$(Q)$(LINK) -shared -Wl,-soname,$(SONAME),--no-undefined \
 		-Wl,--version-script=libuser/libweir.map $(LIB_LDLIBS)

@@ -8,7 +8,7 @@ C_DIRS := kmod include libuser tools examples selftests bench
 C_FILES = $(call find,$(C_DIRS),-name '*.[ch]')
 CXX_FILES = $(call find,$(C_DIRS),-name '*.cc' -o -type f -name '*.cpp')
 SCRIPTS = $(shell grep -rlE '^\#(!.*sh$$| shellcheck shell=)' .ci scripts $(wildcard $(C_DIRS)))
-TIDY := $(addprefix lint-tidy/,$(wildcard libuser/*.c tools/*.c examples/*.c))
+TIDY := $(addprefix lint-tidy/,$(LIB_SRCS) $(wildcard tools/*.c examples/*.c))
 
 LINTS := lint-format lint-checkpatch lint-shell lint-module lint-user
 
@@ -29,12 +29,15 @@ lint-format:
 USER_IGNORES := ARRAY_SIZE,BIT_MACRO,CAMELCASE,MINMAX,NEW_TYPEDEFS,VOLATILE
 USER_IGNORES := $(USER_IGNORES),PREFER_DEFINED_ATTRIBUTE_MACRO,PREFER_FALLTHROUGH
 USER_IGNORES := $(USER_IGNORES),PREFER_KERNEL_TYPES,SSCANF_TO_KSTRTO,NAKED_SSCANF
+# One file may test the kernel's version.
+COMPAT_IGNORES := LINUX_VERSION_CODE,CONSTANT_COMPARISON
 CHECKPATCH = source=$$(scripts/cache source) && \
 	xargs -n4 -P$$(nproc) "$$source/scripts/checkpatch.pl"
 
 lint-checkpatch:
 	$(call msg,LINT,checkpatch)
-	$(Q)echo $(filter kmod/%,$(C_FILES)) | { $(CHECKPATCH); }
+	$(Q)echo $(filter-out %/compat.h,$(filter kmod/%,$(C_FILES))) | { $(CHECKPATCH); }
+	$(Q)echo kmod/compat.h | { $(CHECKPATCH) --ignore $(COMPAT_IGNORES); }
 	$(Q)echo $(filter-out kmod/%,$(C_FILES)) | \
 		{ $(CHECKPATCH) --ignore $(USER_IGNORES); }
 
@@ -49,6 +52,8 @@ lint-module: | build/.deps-module
 		KCFLAGS=-Werror CF=-Wsparse-error
 
 lint-user: $(TIDY)
+
+$(LIB_SRCS:%=lint-tidy/%): WEIR_CFLAGS += $(LIB_CFLAGS)
 
 # Compiled in full, since some warnings come from the optimizer.
 $(TIDY): lint-tidy/%: % | build/.deps-build
