@@ -1,0 +1,214 @@
+/* SPDX-License-Identifier: ((GPL-2.0 WITH Linux-syscall-note) OR MIT) */
+/*
+ * The kernel interface of weir. docs/abi.md lists each command's errors.
+ *
+ * Padding and unknown flags must be zero. Every descriptor is close-on-exec.
+ */
+#ifndef _UAPI_LINUX_WEIR_H
+#define _UAPI_LINUX_WEIR_H
+
+#include <linux/ioctl.h>
+#include <linux/types.h>
+
+#define WEIR_ABI_VERSION 1 /* changes only if old programs would break */
+
+#define WEIR_NAME_SIZE 64 /* with the closing NUL */
+#define WEIR_MAX_CAPACITY (1U << 24)
+#define WEIR_MAX_MSG_SIZE (1U << 24)
+#define WEIR_MAX_PRIORITIES 8
+#define WEIR_MAX_BATCH 1024
+
+/* What a descriptor may do. Mapping needs both. */
+#define WEIR_ACCESS_SEND (1U << 0)
+#define WEIR_ACCESS_RECV (1U << 1)
+#define WEIR_ACCESS_ALL (WEIR_ACCESS_SEND | WEIR_ACCESS_RECV)
+
+#define WEIR_CONFIG_ONE_SENDER (1U << 0)
+#define WEIR_CONFIG_ONE_RECEIVER (1U << 1)
+#define WEIR_CONFIG_FAIR (1U << 2)
+#define WEIR_CONFIG_ELASTIC (1U << 3)
+
+#define WEIR_FULL_WAIT 0
+#define WEIR_FULL_REJECT 1
+#define WEIR_FULL_DISCARD 2
+#define WEIR_FULL_DISCARD_OLDEST 3
+
+/* A queue's settings. At creation, zero asks for the default. */
+struct weir_ioc_config {
+	__u32 flags; /* WEIR_CONFIG_* */
+	__u32 capacity;
+	__u32 max_capacity;
+	__u32 msg_size;
+	__u32 priorities;
+	__u32 overflow; /* WEIR_FULL_* */
+	__u32 max_deliveries;
+	__u32 pad;
+	__aligned_u64 lease_ns;
+};
+
+#define WEIR_CREATE_IF_MISSING (1U << 0)
+#define WEIR_CREATE_GID (1U << 1)
+#define WEIR_CREATE_DEAD_LETTER (1U << 2)
+
+struct weir_ioc_create {
+	char name[WEIR_NAME_SIZE]; /* empty: anonymous */
+	struct weir_ioc_config config;
+	__u32 flags; /* WEIR_CREATE_* */
+	__u32 mode;
+	__u32 gid;
+	__s32 dead_letter_fd;
+};
+
+#define WEIR_UNLINK_FORCE (1U << 0)
+
+struct weir_ioc_name {
+	char name[WEIR_NAME_SIZE];
+	__u32 flags; /* open: WEIR_ACCESS_*; unlink: WEIR_UNLINK_* */
+	__u32 pad;
+};
+
+/* What a program needs in order to map a queue. */
+struct weir_ioc_info {
+	struct weir_ioc_config config;
+	__aligned_u64 lease_key;
+	__u32 access;
+	__u32 layout; /* the version of the mapped layout */
+	__u32 first_cells;
+	__u32 pad;
+};
+
+#define WEIR_STATE_TERMINATED (1U << 0)
+#define WEIR_STATE_REMOVED (1U << 1)
+
+struct weir_ioc_stat {
+	char name[WEIR_NAME_SIZE];
+	char dead_letter[WEIR_NAME_SIZE];
+	struct weir_ioc_config config;
+	__u32 state; /* WEIR_STATE_* */
+	__u32 uid;
+	__u32 gid;
+	__u32 mode;
+	__u32 queued;
+	__u32 delayed;
+	__u32 held;
+	__u32 reserved;
+	__u32 set_aside;
+	__u32 members;
+	__u32 senders;
+	__u32 receivers;
+	__u32 waiting_senders;
+	__u32 waiting_receivers;
+	__aligned_u64 memory;
+	__aligned_u64 sent;
+	__aligned_u64 acked;
+	__aligned_u64 redelivered;
+	__aligned_u64 reclaimed;
+	__aligned_u64 expired;
+	__aligned_u64 rejected;
+	__aligned_u64 dropped;
+	__aligned_u64 dead_lettered;
+};
+
+#define WEIR_CHANGE_CAPACITY (1U << 0)
+#define WEIR_CHANGE_OVERFLOW (1U << 1)
+#define WEIR_CHANGE_MODE (1U << 2)
+#define WEIR_CHANGE_GID (1U << 3)
+
+struct weir_ioc_change {
+	__u32 fields; /* WEIR_CHANGE_* */
+	__u32 capacity;
+	__u32 overflow;
+	__u32 mode;
+	__u32 gid;
+	__u32 pad;
+};
+
+#define WEIR_IOMSG_DROPPED (1U << 0)
+
+/* One message of a batch, or one lease. */
+struct weir_iomsg {
+	__aligned_u64 data;
+	__u32 size; /* the room at @data, when receiving */
+	__u32 len;
+	__aligned_u64 lease; /* with @cell, names a lease */
+	__u32 cell;
+	__u32 deliveries;
+	__u32 priority;
+	__u32 flags; /* out: WEIR_IOMSG_* */
+};
+
+/* TAKE, COMMIT: the payload stays in the mapping. */
+#define WEIR_IO_IN_PLACE (1U << 0)
+/* TAKE: the payload goes to data + cell * size. */
+#define WEIR_IO_BY_CELL (1U << 1)
+/* NACK: do not count the delivery. */
+#define WEIR_IO_UNCHARGED (1U << 2)
+
+#define WEIR_DEADLINE_NOW 0
+#define WEIR_DEADLINE_NEVER 0x7fffffffffffffffLL
+
+/*
+ * The argument of every operation. In an io_uring SQE, cmd_op is the ioctl
+ * number, @addr and @len are the fields of those names, and the last 16 bytes
+ * of this structure are the SQE's command area.
+ */
+struct weir_io {
+	__aligned_u64 addr; /* bytes for SEND and RECV, else weir_iomsg[] */
+	__u32 len;
+	__u32 pad;
+	__s64 deadline_ns; /* absolute, on CLOCK_MONOTONIC */
+	__u32 flags; /* WEIR_IO_* */
+	__u32 priority; /* SEND only */
+};
+
+/* An operation that, if it has to wait, completes on a port. */
+struct weir_ioc_submit {
+	struct weir_io io;
+	__aligned_u64 tag;
+	__u32 op; /* its ioctl number */
+	__s32 port_fd;
+};
+
+/* read() on a port returns as many of these as are there. It never waits. */
+struct weir_completion {
+	__aligned_u64 tag;
+	__s64 result;
+};
+
+#define WEIR_IOC_TYPE 0xBE
+
+/* On the device. OPEN and each CREATE return a descriptor. */
+#define WEIR_IOC_CREATE_QUEUE _IOW(WEIR_IOC_TYPE, 0x00, struct weir_ioc_create)
+#define WEIR_IOC_OPEN _IOW(WEIR_IOC_TYPE, 0x01, struct weir_ioc_name)
+#define WEIR_IOC_UNLINK _IOW(WEIR_IOC_TYPE, 0x02, struct weir_ioc_name)
+#define WEIR_IOC_NEXT_NAME _IOWR(WEIR_IOC_TYPE, 0x03, struct weir_ioc_name)
+#define WEIR_IOC_CREATE_PORT _IO(WEIR_IOC_TYPE, 0x04)
+#define WEIR_IOC_VERSION _IO(WEIR_IOC_TYPE, 0x05)
+
+/* On a queue. DUP and JOIN take WEIR_ACCESS_* by value. */
+#define WEIR_IOC_INFO _IOR(WEIR_IOC_TYPE, 0x10, struct weir_ioc_info)
+#define WEIR_IOC_STAT _IOR(WEIR_IOC_TYPE, 0x11, struct weir_ioc_stat)
+#define WEIR_IOC_CHANGE _IOW(WEIR_IOC_TYPE, 0x12, struct weir_ioc_change)
+#define WEIR_IOC_DUP _IO(WEIR_IOC_TYPE, 0x13)
+#define WEIR_IOC_JOIN _IO(WEIR_IOC_TYPE, 0x14)
+#define WEIR_IOC_LEAVE _IO(WEIR_IOC_TYPE, 0x15)
+#define WEIR_IOC_KICK _IO(WEIR_IOC_TYPE, 0x16)
+#define WEIR_IOC_SUBMIT _IOW(WEIR_IOC_TYPE, 0x17, struct weir_ioc_submit)
+
+/* Operations on a queue: by ioctl, WEIR_IOC_SUBMIT or io_uring. */
+#define WEIR_OP(nr) _IOW(WEIR_IOC_TYPE, 0x20 + (nr), struct weir_io)
+#define WEIR_OP_SEND WEIR_OP(0)
+#define WEIR_OP_RECV WEIR_OP(1)
+#define WEIR_OP_SEND_BATCH WEIR_OP(2)
+#define WEIR_OP_RECV_BATCH WEIR_OP(3)
+#define WEIR_OP_RESERVE WEIR_OP(4)
+#define WEIR_OP_COMMIT WEIR_OP(5)
+#define WEIR_OP_TAKE WEIR_OP(6)
+#define WEIR_OP_ACK WEIR_OP(7)
+#define WEIR_OP_NACK WEIR_OP(8) /* deadline_ns: when to deliver again */
+#define WEIR_OP_TERMINATE WEIR_OP(9)
+#define WEIR_OP_PEEK WEIR_OP(10)
+#define WEIR_OP_REQUEUE WEIR_OP(11) /* len: how many at most */
+#define WEIR_OP_CANCEL WEIR_OP(12) /* addr: a tag, or an SQE's user_data */
+
+#endif /* _UAPI_LINUX_WEIR_H */

@@ -1,0 +1,371 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * libweir: bounded queues between processes that survive the death of any of
+ * them.
+ *
+ * Calls return a negative errno on failure, and weir_last_error() then has a
+ * sentence about it. Handles are thread-safe, except that nothing may use a
+ * handle while it is being closed. Handles keep working in a forked child;
+ * leases and futures stay with the parent.
+ *
+ * Timeouts are relative, in nanoseconds; a negative one is 0. A call that
+ * would wait fails with -EAGAIN if its timeout is 0, with -ETIMEDOUT if it
+ * waited in vain, and with -EINTR if a signal handler without SA_RESTART ran
+ * while it slept. All three leave the queue as it was.
+ */
+#ifndef WEIR_H
+#define WEIR_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#pragma GCC visibility push(default)
+
+#define WEIR_FOREVER INT64_MAX
+#define WEIR_UNLIMITED UINT32_MAX
+
+/* Letters, digits, '.', '_' and '-', beginning with neither '.' nor '-'. */
+#define WEIR_NAME_MAX 63
+
+struct weir;
+struct weir_queue;
+struct weir_future;
+
+/* Contexts */
+
+/* A NULL @device means $WEIR_DEVICE, else /dev/weir. */
+int weir_open(const char *device, struct weir **out);
+/* Anonymous queues for the threads of this process, without the module. */
+int weir_open_local(struct weir **out);
+/*
+ * Queues and futures of @w stay usable until they are closed themselves. Their
+ * callbacks then run here, in weir_future_wait(), or in weir_queue_close().
+ */
+void weir_close(struct weir *w);
+/* This thread's last failure. Valid until the thread's next call. */
+const char *weir_last_error(void);
+
+/* Names */
+
+/* Remove a queue even though messages remain, and lose them. */
+#define WEIR_FORCE (1U << 0)
+
+/* Open handles then fail with -EIDRM. -ENOTEMPTY while messages remain. */
+int weir_unlink(struct weir *w, const char *name, unsigned int flags);
+/*
+ * Replace @name with the next name, in byte order, that the caller may open.
+ * Start with "". Returns 1, or 0 after the last.
+ */
+int weir_next_name(struct weir *w, char name[WEIR_NAME_MAX + 1]);
+
+/* Opening a queue */
+
+/*
+ * A handle with only one of WEIR_SEND and WEIR_RECV cannot map the queue, so
+ * it cannot damage it, and each of its calls is a system call.
+ */
+#define WEIR_SEND (1U << 0)
+#define WEIR_RECV (1U << 1)
+#define WEIR_NO_MAP (1U << 2) /* use system calls even where it could map */
+
+/* These, and WEIR_NO_MAP, are for weir_queue_opts.flags. */
+#define WEIR_IF_MISSING (1U << 3) /* if the name exists, open that queue */
+#define WEIR_ONE_SENDER (1U << 8) /* a second process gets -EBUSY */
+#define WEIR_ONE_RECEIVER (1U << 9)
+#define WEIR_FAIR (1U << 10) /* no newcomer passes a waiter */
+#define WEIR_ELASTIC (1U << 11) /* grow when full, up to max_capacity */
+
+/* What a send does when the queue is full. */
+enum weir_overflow {
+	WEIR_OVERFLOW_WAIT,
+	WEIR_OVERFLOW_REJECT, /* fail with -ENOBUFS */
+	WEIR_OVERFLOW_DISCARD, /* drop the new message: WEIR_DROPPED */
+	/*
+	 * Drop the oldest queued message of the lowest priority. Where all
+	 * are held or set aside, drop the new one: WEIR_DROPPED.
+	 */
+	WEIR_OVERFLOW_DISCARD_OLDEST,
+};
+
+/* Zero in any field but @size asks for its default. */
+struct weir_queue_opts {
+	size_t size; /* sizeof(struct weir_queue_opts) */
+	struct weir_queue *dead_letter; /* takes what would be set aside */
+	uint64_t capacity; /* messages; 1,024 */
+	uint64_t msg_size; /* bytes; 4,096 */
+	/* @capacity; if elastic, as many messages as fit in 256 MiB */
+	uint64_t max_capacity;
+	int64_t lease_ns; /* take a message back after this long; never */
+	uint32_t flags;
+	uint32_t overflow; /* enum weir_overflow; wait */
+	uint32_t priorities; /* up to 8; 1 */
+	uint32_t max_deliveries; /* or WEIR_UNLIMITED; 5 */
+	uint32_t mode; /* read permits receiving, write sending; 0600 */
+	uint32_t gid; /* the caller's group */
+};
+
+/* A NULL @name makes an anonymous queue; NULL @opts asks for the defaults. */
+int weir_queue_create(struct weir *w, const char *name,
+		      const struct weir_queue_opts *opts,
+		      struct weir_queue **out);
+/* Without WEIR_SEND or WEIR_RECV: all the access that the mode gives. */
+int weir_queue_open(struct weir *w, const char *name, unsigned int flags,
+		    struct weir_queue **out);
+/* Another handle on the same queue, with the same access or less. */
+int weir_queue_dup(struct weir_queue *q, unsigned int flags,
+		   struct weir_queue **out);
+/* A handle from a passed or inherited descriptor. The caller keeps @fd. */
+int weir_queue_from_fd(struct weir *w, int fd, unsigned int flags,
+		       struct weir_queue **out);
+/* The descriptor, to poll or to pass on. The handle keeps it. */
+int weir_queue_fd(struct weir_queue *q);
+/*
+ * Cancels the handle's futures. Closing a process's last handle on a queue
+ * returns the messages that it holds.
+ */
+void weir_queue_close(struct weir_queue *q);
+
+/* Sending and receiving */
+
+/* Returned by a send, and set in weir_msg.flags, when a policy dropped it. */
+#define WEIR_DROPPED 1
+
+struct weir_msg {
+	void *data;
+	size_t len;
+	uint64_t size; /* the room at @data, for recv_batch and peek */
+	uint32_t deliveries; /* from 1 */
+	uint32_t priority; /* higher goes first; from 0 */
+	uint32_t flags;
+	uint32_t reserved32;
+	uint64_t reserved[3];
+};
+
+/* Async-signal-safe, except on a local queue. */
+int weir_queue_send(struct weir_queue *q, const void *data, size_t len,
+		    int64_t timeout_ns);
+int weir_queue_send_priority(struct weir_queue *q, const void *data, size_t len,
+			     unsigned int priority, int64_t timeout_ns);
+/*
+ * Returns the length, and acknowledges the message. -EMSGSIZE leaves it queued.
+ * -EPIPE means ended: terminated, drained, and no other process holds a message
+ * that could come back.
+ */
+ssize_t weir_queue_recv(struct weir_queue *q, void *buf, size_t size,
+			int64_t timeout_ns);
+
+/*
+ * Lease the next message. msg->data belongs to the library and is valid until
+ * the lease ends: by ack, nack, expiry, or closing the handle. If the process
+ * dies first, the message is delivered again.
+ */
+int weir_queue_take(struct weir_queue *q, struct weir_msg *msg,
+		    int64_t timeout_ns);
+int weir_queue_ack(struct weir_queue *q, struct weir_msg *msg);
+/* Deliver it again after @delay_ns, unless that was its last delivery. */
+int weir_queue_nack(struct weir_queue *q, struct weir_msg *msg,
+		    int64_t delay_ns);
+/* Put it back at the front, and do not count this delivery. */
+int weir_queue_untake(struct weir_queue *q, struct weir_msg *msg);
+
+/*
+ * Lease room for a message: msg->len bytes at msg->data. Write it, set
+ * msg->len and msg->priority, and commit or abort. A discard policy has no
+ * message to drop yet, so it gives -ENOBUFS. A commit that fails with -EPIPE
+ * ends the lease; one with a bad length or priority does not.
+ */
+int weir_queue_reserve(struct weir_queue *q, struct weir_msg *msg,
+		       int64_t timeout_ns);
+int weir_queue_commit(struct weir_queue *q, struct weir_msg *msg);
+int weir_queue_abort(struct weir_queue *q, struct weir_msg *msg);
+
+/*
+ * Batches return how many messages they dealt with, from the first, and fail
+ * only if that is none. send_batch reads data, len and priority, sets flags,
+ * and waits until all are sent. recv_batch reads data and size. It and
+ * take_batch wait for the first message only.
+ */
+int weir_queue_send_batch(struct weir_queue *q, struct weir_msg *msgs,
+			  unsigned int count, int64_t timeout_ns);
+int weir_queue_recv_batch(struct weir_queue *q, struct weir_msg *msgs,
+			  unsigned int count, int64_t timeout_ns);
+int weir_queue_take_batch(struct weir_queue *q, struct weir_msg *msgs,
+			  unsigned int count, int64_t timeout_ns);
+int weir_queue_ack_batch(struct weir_queue *q, struct weir_msg *msgs,
+			 unsigned int count);
+
+/*
+ * Later sends, and threads that are blocked in one, fail with -EPIPE. Earlier
+ * asynchronous sends keep their place. Receivers drain, then see the end.
+ * Needs both kinds of access, or WEIR_SEND and to be the queue's owner.
+ */
+int weir_queue_terminate(struct weir_queue *q);
+
+/* Messages that were set aside after max_deliveries; each occupies a cell. */
+
+/*
+ * Copy the set-aside message after the one in @msg to msg->data, which has room
+ * for msg->size bytes. Start with the rest of @msg zeroed. Returns 1, or 0
+ * after the last; -ESTALE if the one in @msg was requeued meanwhile.
+ */
+int weir_queue_peek(struct weir_queue *q, struct weir_msg *msg);
+/*
+ * Deliver up to @count of them again, oldest first and with deliveries back at
+ * 1. Returns how many.
+ */
+int weir_queue_requeue(struct weir_queue *q, unsigned int count);
+
+/* Settings and counters */
+
+#define WEIR_SET_CAPACITY (1U << 0)
+#define WEIR_SET_OVERFLOW (1U << 1)
+#define WEIR_SET_MODE (1U << 2)
+#define WEIR_SET_GID (1U << 3)
+
+struct weir_queue_settings {
+	uint32_t size; /* sizeof(struct weir_queue_settings) */
+	uint32_t fields; /* WEIR_SET_* */
+	uint64_t capacity; /* from 1 to max_capacity */
+	uint32_t overflow;
+	uint32_t mode;
+	uint32_t gid;
+	uint32_t reserved;
+};
+
+/* For the owner. Changes all of the fields or none; shrinking loses nothing. */
+int weir_queue_set(struct weir_queue *q,
+		   const struct weir_queue_settings *settings);
+
+/* In weir_queue_stat.flags, beside the flags of the queue and the handle. */
+#define WEIR_TERMINATED (1U << 16)
+#define WEIR_REMOVED (1U << 17)
+
+/*
+ * On a quiet queue, sent = acked + queued + delayed + held + set_aside +
+ * dead_lettered + those dropped by discard-oldest after they were accepted.
+ */
+struct weir_queue_stat {
+	uint32_t size; /* set it to sizeof(struct weir_queue_stat) */
+	uint32_t flags;
+	char name[WEIR_NAME_MAX + 1];
+	char dead_letter[WEIR_NAME_MAX + 1];
+	uint32_t uid;
+	uint32_t gid;
+	uint32_t mode;
+	uint32_t capacity;
+	uint32_t max_capacity;
+	uint32_t msg_size;
+	uint32_t priorities;
+	uint32_t overflow;
+	uint32_t max_deliveries;
+	uint32_t queued; /* ready to be received */
+	uint32_t delayed; /* nacked, and not due yet */
+	uint32_t held; /* taken, and not acknowledged yet */
+	uint32_t reserved; /* being written */
+	uint32_t set_aside;
+	uint32_t members; /* processes that have used an open handle */
+	uint32_t senders; /* of those, the ones that have tried to send */
+	uint32_t receivers;
+	uint32_t waiting_senders;
+	uint32_t waiting_receivers;
+	uint32_t reserved32;
+	int64_t lease_ns;
+	uint64_t memory; /* bytes */
+	uint64_t sent; /* accepted */
+	uint64_t acked;
+	uint64_t redelivered; /* deliveries after a message's first */
+	uint64_t reclaimed; /* cells taken back from a dead or closed holder */
+	uint64_t expired; /* leases */
+	uint64_t rejected;
+	uint64_t dropped;
+	uint64_t dead_lettered;
+};
+
+int weir_queue_stat(struct weir_queue *q, struct weir_queue_stat *stat);
+
+/* Futures */
+
+/*
+ * A future ends exactly once, with what the blocking call would have returned,
+ * or with -ECANCELED. The library has no thread: futures end inside
+ * weir_dispatch(), weir_future_wait() and weir_future_poll().
+ *
+ * A call that starts an operation fails, and makes no future, only where the
+ * request cannot be made: bad arguments, no access, or -EDQUOT at the limit on
+ * waiting requests. The caller releases each future with weir_future_put().
+ */
+
+/* Copies the message. Sends go in in the order in which they were made. */
+int weir_queue_send_async(struct weir_queue *q, const void *data, size_t len,
+			  int64_t timeout_ns, struct weir_future **out);
+int weir_queue_send_priority_async(struct weir_queue *q, const void *data,
+				   size_t len, unsigned int priority,
+				   int64_t timeout_ns,
+				   struct weir_future **out);
+/* @buf and @msg must stay valid until the future ends. */
+int weir_queue_recv_async(struct weir_queue *q, void *buf, size_t size,
+			  int64_t timeout_ns, struct weir_future **out);
+int weir_queue_take_async(struct weir_queue *q, struct weir_msg *msg,
+			  int64_t timeout_ns, struct weir_future **out);
+/* Refuses new sends at once, and ends after every earlier asynchronous one. */
+int weir_queue_terminate_async(struct weir_queue *q, struct weir_future **out);
+
+/* Returns 0 once @f has ended, however it ended. A timeout leaves it pending. */
+int weir_future_wait(struct weir_future *f, int64_t timeout_ns);
+/* Has it ended? Never waits. */
+bool weir_future_poll(struct weir_future *f);
+/* -EINPROGRESS until it has ended. A failure sets weir_last_error(). */
+int64_t weir_future_result(struct weir_future *f);
+/*
+ * Returns 0 if @f has now ended with -ECANCELED and left no trace, or -EALREADY
+ * if it has ended or will end by itself. Cancelling a chain cancels the future
+ * that it waits for; cancelling an "all" or "any" leaves its futures alone.
+ */
+int weir_future_cancel(struct weir_future *f);
+/* Releases the caller's reference. The operation goes on. NULL is ignored. */
+void weir_future_put(struct weir_future *f);
+
+/*
+ * Has weir_dispatch() call @fn once after @f has ended, even if it has ended
+ * already. Callbacks are started in the order in which their futures ended.
+ */
+int weir_future_on_end(struct weir_future *f,
+		       void (*fn)(struct weir_future *f, void *arg), void *arg);
+/*
+ * A chain. If @f fails, so does the chain. Otherwise @step runs, inside a
+ * dispatch, wait or poll. The chain then ends with what @step returns; or, if
+ * that is not negative and @step has set *next, as that future ends. The chain
+ * takes over the reference in *next.
+ */
+int weir_future_then(struct weir_future *f,
+		     int64_t (*step)(struct weir_future *f, void *arg,
+				     struct weir_future **next),
+		     void *arg, struct weir_future **out);
+/* Ends when all have ended: with 0, or as the first of them that failed. */
+int weir_future_all(struct weir *w, struct weir_future *const *futures,
+		    unsigned int count, struct weir_future **out);
+/* Ends with the index of the first to end. */
+int weir_future_any(struct weir *w, struct weir_future *const *futures,
+		    unsigned int count, struct weir_future **out);
+
+/* A descriptor that is readable while weir_dispatch() has work. @w keeps it. */
+int weir_fd(struct weir *w);
+/*
+ * Ends the futures of @w that can end, and runs their callbacks. Waits up to
+ * @timeout_ns if there is no work. Returns how many callbacks ran, or -EINTR.
+ */
+int weir_dispatch(struct weir *w, int64_t timeout_ns);
+
+#pragma GCC visibility pop
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* WEIR_H */

@@ -1,0 +1,310 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * Rings of cell indexes, with no lock and no state in which a death hurts.
+ *
+ * The entry for position P lies in slot P & mask. It holds P's upper bits, the
+ * lap, above the index of a cell. Two things are true of a ring at all times:
+ *
+ *  - The filled positions come first, and the tail is the first unfilled one.
+ *  - The consumed positions come first, and the head is the first other one. A
+ *    position is consumed once its cell no longer bears its stamp.
+ *
+ * A ring has a slot for every cell, so whoever holds a cell finds that the slot
+ * at the tail was consumed a lap ago. Nobody ever holds a position.
+ *
+ * selftests/model/ checks this file's protocol; keep the two in step.
+ */
+#ifndef WEIR_RING_H
+#define WEIR_RING_H
+
+#include <weir/cell.h>
+
+/* Nothing more can be put in this slot. What is in it can still be got. */
+#define WEIR_ENTRY_SEALED (1ULL << 63)
+/* Filled and consumed without a cell: the lap before a new ring's first. */
+#define WEIR_ENTRY_VOID (1ULL << 62)
+#define WEIR_ENTRY_FLAGS (WEIR_ENTRY_SEALED | WEIR_ENTRY_VOID)
+
+/* Rings start here, so that every test sees a cell's position wrap around. */
+#define WEIR_ORIGIN ((1ULL << (64 - WEIR_POSITION_SHIFT)) - 3000)
+
+#define WEIR_PREFETCH_AHEAD 4
+
+struct weir_ring {
+	const struct weir_map *map;
+	const struct weir_block *block;
+	struct weir_hint *hints;
+	u64 *entries;
+	u64 mask;
+	u32 id;
+};
+
+/* What a look at one position found. */
+struct weir_probe {
+	u64 position;
+	u64 entry;
+};
+
+static __always_inline struct weir_ring weir_ring(
+	const struct weir_map *map, const struct weir_block *block, u32 id)
+{
+	return (struct weir_ring){
+		.map = map,
+		.block = block,
+		.hints = block->hints + (size_t)id * WEIR_ENDS,
+		.entries = block->entries + id * (block->mask + 1),
+		.mask = block->mask,
+		.id = id,
+	};
+}
+
+static __always_inline u64 *weir_ring_slot(const struct weir_ring *ring,
+					   u64 position)
+{
+	return &ring->entries[position & ring->mask];
+}
+
+static __always_inline u64 weir_ring_entry(const struct weir_ring *ring,
+					   u64 position, u32 index)
+{
+	return (position & ~ring->mask) | index;
+}
+
+/* The cell that @entry names for @position; a huge number if there is none. */
+static __always_inline u64 weir_ring_index(const struct weir_ring *ring,
+					   u64 position, u64 entry)
+{
+	return (entry & ~WEIR_ENTRY_SEALED) ^ (position & ~ring->mask);
+}
+
+#define WEIR_PASSED 1
+
+/*
+ * Looks at probe->position. Returns WEIR_PASSED if @end lies beyond it; else
+ * 0 for a cell that can be got, which is then in @hold; -EAGAIN if the position
+ * is unfilled; -EPIPE if it is sealed too; or -EUCLEAN.
+ */
+static __always_inline int weir_ring_probe(const struct weir_ring *ring,
+					   enum weir_end end,
+					   struct weir_probe *probe,
+					   struct weir_hold *hold)
+{
+	u64 position = probe->position, lap, index;
+
+	/* Pairs with the compare-and-swap in weir_ring_put(). */
+	probe->entry = smp_load_acquire(weir_ring_slot(ring, position));
+
+	index = weir_ring_index(ring, position, probe->entry);
+	if (end == WEIR_HEAD && likely(index < ring->block->end)) {
+		weir_cell_locate(ring->map, ring->block, index, hold);
+		/* Pairs with the stamp in weir_ring_put(). */
+		hold->word = smp_load_acquire(&hold->cell->word);
+		if (likely((hold->word & ~WEIR_MEMBER_MASK) ==
+			   weir_word(position, ring->id)))
+			return 0;
+		return WEIR_PASSED;
+	}
+
+	lap = probe->entry & ~(WEIR_ENTRY_FLAGS | ring->mask);
+	position &= ~ring->mask;
+	if (likely(lap + ring->mask + 1 == position))
+		return probe->entry & WEIR_ENTRY_SEALED ? -EPIPE : -EAGAIN;
+	return lap >= position ? WEIR_PASSED : -EUCLEAN;
+}
+
+/*
+ * Returns a position beyond @passed that is not beyond @end. It gallops and
+ * bisects, so a stale or hostile hint costs at most 128 probes; and unless the
+ * ring changes meanwhile, the result is not passed.
+ */
+static noinline __maybe_unused u64
+weir_ring_search(const struct weir_map *map, const struct weir_block *block,
+		 u32 id, enum weir_end end, u64 passed)
+{
+	struct weir_ring ring = weir_ring(map, block, id);
+	struct weir_probe probe;
+	struct weir_hold hold;
+	bool galloping = true;
+	u64 step = 1;
+
+	/* Only a racing or hostile peer brings a caller here again and again. */
+	cond_resched();
+	while (step) {
+		probe.position = passed + step;
+		if (weir_ring_probe(&ring, end, &probe, &hold) == WEIR_PASSED)
+			passed += step;
+		else
+			galloping = false;
+		step = galloping ? step * 2 : step / 2;
+	}
+	return passed + 1;
+}
+
+static __always_inline u64 weir_ring_hint(const struct weir_ring *ring,
+					  enum weir_end end)
+{
+	/* Pairs with weir_ring_passed(): the hint is no newer than the ring. */
+	return smp_load_acquire(&ring->hints[end].position);
+}
+
+static __always_inline void weir_ring_passed(const struct weir_ring *ring,
+					     enum weir_end end, u64 position)
+{
+	/* Pairs with weir_ring_hint(). */
+	smp_store_release(&ring->hints[end].position, position + 1);
+}
+
+/* Moves @probe forward to @end. Returns what weir_ring_probe() says there. */
+static __always_inline int weir_ring_seek(const struct weir_ring *ring,
+					  enum weir_end end,
+					  struct weir_probe *probe,
+					  struct weir_hold *hold)
+{
+	int ret;
+
+	while (unlikely((ret = weir_ring_probe(ring, end, probe, hold)) ==
+			WEIR_PASSED))
+		probe->position = weir_ring_search(ring->map, ring->block,
+						   ring->id, end,
+						   probe->position);
+	return ret;
+}
+
+/* Looks at @end, and changes nothing. */
+static inline int weir_ring_find(const struct weir_ring *ring,
+				 enum weir_end end, struct weir_probe *probe)
+{
+	struct weir_hold hold;
+
+	probe->position = weir_ring_hint(ring, end);
+	return weir_ring_seek(ring, end, probe, &hold);
+}
+
+/* Another processor wrote the coming cells last, so start moving them here. */
+static __always_inline void weir_ring_prefetch(const struct weir_ring *ring,
+					       u64 position)
+{
+	u64 entry = READ_ONCE(*weir_ring_slot(ring, position));
+	u64 index = weir_ring_index(ring, position, entry);
+	struct weir_hold hold;
+
+	if (index >= ring->block->end)
+		return;
+	weir_cell_locate(ring->map, ring->block, index, &hold);
+	prefetchw(hold.cell);
+	if (ring->id == WEIR_FREE_RING)
+		prefetchw(hold.data);
+	else
+		prefetch(hold.data);
+}
+
+/*
+ * Takes the cell at the head for @owner, a state and a member. A message longer
+ * than @room stays where it is, with -EMSGSIZE and its length in @hold.
+ */
+static __always_inline int weir_ring_get(const struct weir_ring *ring,
+					 u64 owner, u32 room,
+					 struct weir_hold *hold)
+{
+	struct weir_probe probe = { weir_ring_hint(ring, WEIR_HEAD), 0 };
+	u64 stamp;
+	int ret;
+
+	for (;;) {
+		ret = weir_ring_seek(ring, WEIR_HEAD, &probe, hold);
+		if (ret)
+			return ret;
+		stamp = hold->word;
+		hold->len = 0;
+		if (ring->id != WEIR_FREE_RING) {
+			/* An unchanged word, read later, vouches for it. */
+			hold->len = smp_load_acquire(&hold->cell->len);
+			if (unlikely(hold->len >
+				     min(room, ring->map->msg_size)) &&
+			    READ_ONCE(hold->cell->word) == stamp)
+				return hold->len > ring->map->msg_size ?
+					       -EUCLEAN :
+					       -EMSGSIZE;
+		}
+		hold->word = (stamp & ~WEIR_MEMBER_MASK) | owner;
+		if (likely(hold->len <= min(room, ring->map->msg_size) &&
+			   try_cmpxchg64(&hold->cell->word, &stamp,
+					 hold->word)))
+			break;
+		cond_resched();
+	}
+	weir_ring_passed(ring, WEIR_HEAD, probe.position);
+	weir_ring_prefetch(ring, probe.position + WEIR_PREFETCH_AHEAD);
+	return 0;
+}
+
+/*
+ * Appends a held cell. Success is a full barrier, which pairs with the one in
+ * weir_line_publish(): either the line sees the cell, or the caller then sees
+ * WEIR_FLAG_WAKE. On failure, -EPIPE or -EUCLEAN, the cell is still held.
+ */
+static __always_inline int weir_ring_put(const struct weir_ring *ring,
+					 const struct weir_hold *hold)
+{
+	struct weir_probe probe = { weir_ring_hint(ring, WEIR_TAIL), 0 };
+	u32 member = weir_word_member(hold->word);
+	int ret;
+
+	for (;;) {
+		ret = weir_ring_seek(ring, WEIR_TAIL, &probe, NULL);
+		if (unlikely(ret != -EAGAIN)) {
+			WRITE_ONCE(hold->cell->word, hold->word);
+			return ret;
+		}
+		/* Pairs with the load of the word in weir_ring_probe(). */
+		smp_store_release(&hold->cell->word,
+				  weir_word(probe.position, ring->id) | member);
+		if (likely(try_cmpxchg64(weir_ring_slot(ring, probe.position),
+					 &probe.entry,
+					 weir_ring_entry(ring, probe.position,
+							 hold->index))))
+			break;
+		cond_resched();
+	}
+	weir_ring_passed(ring, WEIR_TAIL, probe.position);
+	return 0;
+}
+
+/*
+ * Gets a free cell for a sender, or the most urgent message for a receiver. It
+ * stops at a sealed ring, whose successor may have something more urgent.
+ */
+static __always_inline int weir_get(const struct weir_map *map,
+				    const struct weir_block *block,
+				    enum weir_side side, u64 owner, u32 room,
+				    struct weir_hold *hold)
+{
+	struct weir_ring ring = weir_ring(map, block, WEIR_FREE_RING);
+	int ret = -EAGAIN;
+
+	if (side == WEIR_SENDERS)
+		return weir_ring_get(&ring, owner, room, hold);
+
+	for (u32 id = map->rings - 1; id && ret == -EAGAIN; id--) {
+		ring = weir_ring(map, block, id);
+		ret = weir_ring_get(&ring, owner, room, hold);
+	}
+	return ret;
+}
+
+static __always_inline int weir_put(const struct weir_map *map,
+				    const struct weir_block *block, u32 id,
+				    const struct weir_hold *hold)
+{
+	struct weir_ring ring = weir_ring(map, block, id);
+
+	return weir_ring_put(&ring, hold);
+}
+
+/* The side that a cell on this ring supplies. */
+static __always_inline enum weir_side weir_ring_side(u32 id)
+{
+	return id == WEIR_FREE_RING ? WEIR_SENDERS : WEIR_RECEIVERS;
+}
+
+#endif /* WEIR_RING_H */

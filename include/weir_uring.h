@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Queue operations as commands on the application's own liburing ring.
+ *
+ * Each helper fills one SQE; set its user_data afterwards. The CQE's result is
+ * what the matching call in <weir.h> returns, except that operations on a
+ * struct weir_iomsg array return a count, and never wait after the first
+ * message. Buffers and arrays must stay valid until the CQE. A timeout counts
+ * from the call of the helper. On a local queue the result is -EBADF.
+ *
+ * IORING_OP_ASYNC_CANCEL and linked timeouts do not reach a waiting command:
+ * use its own timeout, or weir_prep_cancel(). Linux 6.12 reads the SQE of a
+ * linked command only when its turn comes, unless it has IOSQE_ASYNC.
+ */
+#ifndef WEIR_URING_H
+#define WEIR_URING_H
+
+#include <linux/weir.h>
+#include <weir.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#pragma GCC visibility push(default)
+
+struct io_uring_sqe;
+
+/* Sends that have to wait keep the order in which they were submitted. */
+void weir_prep_send(struct io_uring_sqe *sqe, struct weir_queue *q,
+		    const void *data, size_t len, int64_t timeout_ns);
+void weir_prep_recv(struct io_uring_sqe *sqe, struct weir_queue *q, void *buf,
+		    size_t size, int64_t timeout_ns);
+
+/* Reads data, len and priority; sets flags where a message is dropped. */
+void weir_prep_send_batch(struct io_uring_sqe *sqe, struct weir_queue *q,
+			  struct weir_iomsg *msgs, unsigned int count,
+			  int64_t timeout_ns);
+/* Both read data and size, and fill in the rest. */
+void weir_prep_recv_batch(struct io_uring_sqe *sqe, struct weir_queue *q,
+			  struct weir_iomsg *msgs, unsigned int count,
+			  int64_t timeout_ns);
+void weir_prep_take(struct io_uring_sqe *sqe, struct weir_queue *q,
+		    struct weir_iomsg *msgs, unsigned int count,
+		    int64_t timeout_ns);
+/* Ends leases from weir_prep_take(), and aborts reservations. */
+void weir_prep_ack(struct io_uring_sqe *sqe, struct weir_queue *q,
+		   const struct weir_iomsg *msgs, unsigned int count);
+void weir_prep_nack(struct io_uring_sqe *sqe, struct weir_queue *q,
+		    const struct weir_iomsg *msgs, unsigned int count,
+		    int64_t delay_ns);
+
+/* Holds room in the queue. The commit copies len bytes from data into it. */
+void weir_prep_reserve(struct io_uring_sqe *sqe, struct weir_queue *q,
+		       struct weir_iomsg *msgs, unsigned int count,
+		       int64_t timeout_ns);
+void weir_prep_commit(struct io_uring_sqe *sqe, struct weir_queue *q,
+		      const struct weir_iomsg *msgs, unsigned int count);
+
+/* Completes once every earlier waiting send has completed. */
+void weir_prep_terminate(struct io_uring_sqe *sqe, struct weir_queue *q);
+/*
+ * Ends this process's waiting command on @q that has @user_data with
+ * -ECANCELED. Gives -EALREADY or -ENOENT where that command completes anyway.
+ */
+void weir_prep_cancel(struct io_uring_sqe *sqe, struct weir_queue *q,
+		      uint64_t user_data);
+
+#pragma GCC visibility pop
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* WEIR_URING_H */

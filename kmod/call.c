@@ -1,0 +1,120 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Admitting a caller to an operation, and putting its thread to sleep. */
+#include <linux/sched/signal.h>
+#include <linux/time_namespace.h>
+
+#include "internal.h"
+
+struct sleeper {
+	struct weir_request req;
+	struct task_struct *task;
+	bool woken;
+};
+
+/* A deadline is on the caller's clock, which its time namespace may offset. */
+void weir_call_host_deadline(struct weir_io *io)
+{
+	struct timespec64 offset = {};
+	s64 deadline;
+
+	if (io->deadline_ns <= WEIR_DEADLINE_NOW ||
+	    io->deadline_ns == WEIR_DEADLINE_NEVER)
+		return;
+	timens_add_monotonic(&offset);
+	if (check_sub_overflow(io->deadline_ns, timespec64_to_ns(&offset),
+			       &deadline))
+		deadline = WEIR_DEADLINE_NEVER;
+	io->deadline_ns = max(deadline, WEIR_DEADLINE_NOW + 1LL);
+}
+
+/* Returns a reference to the caller's link, if the caller may do @op. */
+struct weir_link *weir_call_admit(const struct weir_handle *handle, u32 op)
+{
+	const struct weir_op *info = weir_op_find(op);
+
+	if (!info)
+		return ERR_PTR(-ENOTTY);
+	if (info->access & ~handle->access)
+		return ERR_PTR(-EACCES);
+	/* One who may only send must not be able to end it for the others. */
+	if (info->manages && handle->access != WEIR_ACCESS_ALL &&
+	    !weir_owner_is_caller(handle->object))
+		return ERR_PTR(-EPERM);
+	return weir_link_get(handle, info->waits ? info->access : 0);
+}
+
+static void wake_sleeper(struct weir_waiter *waiter)
+{
+	struct sleeper *sleeper =
+		container_of(waiter, struct sleeper, req.waiter);
+	struct task_struct *task = sleeper->task;
+
+	/* The task may return and exit at once, but is freed through RCU. */
+	guard(rcu)();
+
+	/* Pairs with sleep_in_line(). */
+	smp_store_release(&sleeper->woken, true);
+	wake_up_process(task);
+}
+
+static long sleep_in_line(struct sleeper *sleeper)
+{
+	struct weir_request *req = &sleeper->req;
+	ktime_t deadline = req->io.deadline_ns;
+	int error = 0;
+
+	while (!error) {
+		set_current_state(TASK_INTERRUPTIBLE);
+		/* Pairs with wake_sleeper(). */
+		if (smp_load_acquire(&sleeper->woken))
+			break;
+		/* The deadline is absolute, so the call can be restarted. */
+		if (signal_pending(current))
+			error = -ERESTARTSYS;
+		else if (deadline == WEIR_DEADLINE_NEVER)
+			schedule();
+		else if (!schedule_hrtimeout_range(&deadline,
+						   current->timer_slack_ns,
+						   HRTIMER_MODE_ABS))
+			error = -ETIMEDOUT;
+	}
+	__set_current_state(TASK_RUNNING);
+	if (error)
+		weir_line_leave(req->core, &req->waiter, error);
+
+	if (!fatal_signal_pending(current))
+		return weir_request_resume(req);
+
+	/* It will never see the result, so it must not consume anything. */
+	mutex_lock(&req->core->lock);
+	weir_request_abandon(req);
+	weir_core_unlock(req->core);
+	return -EINTR;
+}
+
+/* Runs @op to its end. io->deadline_ns is on the host's clock. */
+long weir_call(const struct weir_handle *handle, u32 op,
+	       const struct weir_io *io)
+{
+	struct sleeper sleeper __uninitialized;
+	struct weir_link *link;
+	long ret;
+
+	if (unlikely(op == WEIR_OP_CANCEL))
+		return weir_async_cancel(handle, io);
+	link = weir_call_admit(handle, op);
+	if (IS_ERR(link))
+		return PTR_ERR(link);
+
+	weir_request_init(&sleeper.req, &handle->object->core, op, io,
+			  link->member->id, handle->access == WEIR_ACCESS_ALL);
+	sleeper.req.waiter.wake = wake_sleeper;
+	sleeper.task = current;
+	sleeper.woken = false;
+
+	ret = weir_request_run(&sleeper.req);
+	if (ret == WEIR_PARKED)
+		ret = sleep_in_line(&sleeper);
+	weir_link_put(link);
+	return ret;
+}

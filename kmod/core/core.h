@@ -1,0 +1,284 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * The core: all of a queue that is more than getting and putting cells.
+ *
+ * The module compiles this folder, and so does the library for its local mode.
+ * Each is a "host": it supplies os.h and the weir_host_*() functions.
+ */
+#ifndef WEIR_CORE_H
+#define WEIR_CORE_H
+
+#include <weir/ring.h>
+
+/* A waiter's result while it is in line, and a request's while it is parked. */
+#define WEIR_PARKED (-EINPROGRESS)
+/* A send's result when a policy dropped its message. */
+#define WEIR_DISCARDED 1
+
+#define WEIR_NO_CELL U32_MAX
+
+struct weir_core;
+
+/* Something to do at a time. Both functions run under the core's lock. */
+struct weir_alarm {
+	struct timerqueue_node node;
+	void (*ring)(struct weir_core *core, struct weir_alarm *alarm);
+};
+
+/* Ends a message's delay, or its lease. */
+struct weir_cell_alarm {
+	struct weir_alarm alarm;
+	u64 word;
+	u32 index;
+};
+
+/* What the core knows about a cell, out of reach of those who map it. */
+struct weir_note {
+	u32 next; /* in a weir_cell_list, or WEIR_NOTE_* */
+	u32 deliveries; /* that have ended, if the word has WEIR_RETURNED */
+};
+
+#define WEIR_NOTE_ABROAD (U32_MAX - 1) /* on a ring, or with a member */
+#define WEIR_NOTE_DELAYED (U32_MAX - 2)
+
+struct weir_cell_list {
+	u32 head;
+	u32 tail;
+	u32 count;
+};
+
+struct weir_block_notes {
+	struct weir_note *notes;
+	struct weir_cell_alarm *alarms; /* made when first needed */
+};
+
+enum weir_want {
+	WEIR_WANT_CELL, /* a hold on room or on a message, by its side */
+	WEIR_WANT_SEND, /* @payload sent on its behalf */
+	WEIR_WANT_SEAL, /* to know when the last message has gone in */
+};
+
+struct weir_waiter {
+	struct list_head link;
+	struct weir_alarm deadline; /* sleeping threads keep their own */
+	/* Runs under the core's lock, once, after @result is set. */
+	void (*wake)(struct weir_waiter *waiter);
+	enum weir_side side;
+	enum weir_want want;
+	u32 member;
+	u32 room; /* the longest message that a receiver can take */
+	bool async;
+	bool has_message; /* a sender has one that a policy could drop */
+	bool optional; /* a batch would rather end than be rejected */
+	bool parked;
+
+	void *payload;
+	u32 len;
+	u32 priority;
+
+	int result;
+	u32 deliveries;
+	struct weir_hold hold;
+};
+
+struct weir_line {
+	struct list_head waiters;
+	u32 count;
+	u32 async;
+	bool polled; /* somebody polled, and has not been woken since */
+};
+
+struct weir_counters {
+	u64 redelivered;
+	u64 reclaimed;
+	u64 expired;
+	u64 rejected;
+	u64 discarded; /* dropped instead of being accepted */
+	u64 evicted; /* dropped after being accepted */
+	u64 dead_lettered;
+};
+
+struct weir_core {
+	/* Written under @lock, read anywhere. */
+	const struct weir_block *newest;
+	u32 flags; /* the true copy of the header's */
+	ktime_t timer_due;
+
+	/* Constant, except for the capacity and overflow, under @lock. */
+	struct weir_ioc_config config;
+	struct weir_core *dead_letter;
+
+	/* Guards all that follows. Never held across a user access. */
+	struct mutex lock;
+	struct weir_line lines[WEIR_SIDES];
+	struct timerqueue_head alarms;
+	bool news; /* pollers may have something to see */
+
+	struct weir_cell_list retry; /* messages to deliver again */
+	struct weir_cell_list aside; /* messages out of deliveries */
+	struct weir_cell_list spare; /* cells beyond the capacity */
+	u32 delayed;
+	bool stunted; /* elastic, but the last try at growing failed */
+	u64 serial;
+
+	bool terminated; /* refuses new sends */
+	bool sealed; /* and the parked ones have gone in */
+	bool removed;
+
+	/* Where the search for holders of messages goes on; see state.c. */
+	u32 holder_cursor[2];
+	u32 first_holder;
+
+	struct weir_counters counters;
+	u64 memory;
+
+	struct weir_map map; /* a block never changes once it is placed */
+	struct weir_block_notes notes[WEIR_MAX_BLOCKS];
+};
+
+/* One operation, from any door. */
+struct weir_request {
+	struct weir_core *core;
+	struct weir_io io;
+	u32 op;
+	bool may_map;
+	bool resumed; /* @waiter has a result that is yet to be used */
+	struct weir_waiter waiter;
+};
+
+/* The host's side. Memory comes zeroed; the host frees the blocks at the end. */
+int weir_host_alloc_block(struct weir_core *core, u32 nr, size_t size,
+			  void **memory);
+int weir_host_alloc(struct weir_core *core, size_t size, void **memory);
+void weir_host_free(void *memory);
+/* Sets req->waiter.payload to @len bytes, which last as long as @req. */
+int weir_host_alloc_payload(struct weir_request *req, u32 len);
+/* Asks for weir_core_tick() at core->timer_due. */
+void weir_host_set_timer(struct weir_core *core);
+void weir_host_wake_pollers(struct weir_core *core);
+
+static inline const struct weir_block *weir_core_newest(struct weir_core *core)
+{
+	/* Pairs with weir_store_grow(). */
+	return smp_load_acquire(&core->newest);
+}
+
+static inline struct weir_ring weir_core_ring(struct weir_core *core, u32 id)
+{
+	return weir_ring(&core->map, weir_core_newest(core), id);
+}
+
+/* store.c: memory, capacity, and the cells that the core keeps */
+void weir_core_init(struct weir_core *core,
+		    const struct weir_ioc_config *config, u64 lease_key);
+int weir_core_populate(struct weir_core *core);
+void weir_core_destroy(struct weir_core *core);
+int weir_store_resize(struct weir_core *core, u32 capacity);
+bool weir_store_is_oversized(struct weir_core *core);
+void weir_store_trim(struct weir_core *core);
+int weir_store_put(struct weir_core *core, u32 id, struct weir_hold *hold);
+int weir_store_seal(struct weir_core *core, u32 id, bool sealed);
+struct weir_note *weir_store_note(struct weir_core *core, u32 index);
+int weir_store_alarm(struct weir_core *core, u32 index,
+		     struct weir_cell_alarm **alarm);
+void weir_store_rename(struct weir_core *core, struct weir_hold *hold, u32 ring,
+		       u32 member);
+int weir_store_look(struct weir_core *core, u32 index, struct weir_hold *hold);
+void weir_list_add(struct weir_core *core, struct weir_cell_list *list,
+		   u32 index, bool first);
+u32 weir_list_pop(struct weir_core *core, struct weir_cell_list *list);
+
+/* alarm.c */
+void weir_alarm_init(struct weir_alarm *alarm);
+void weir_alarm_set(struct weir_core *core, struct weir_alarm *alarm,
+		    ktime_t due,
+		    void (*ring)(struct weir_core *, struct weir_alarm *));
+void weir_alarm_clear(struct weir_core *core, struct weir_alarm *alarm);
+void weir_core_tick(struct weir_core *core);
+
+/* line.c: the wait line */
+void weir_line_serve(struct weir_core *core);
+void weir_core_unlock(struct weir_core *core);
+u32 weir_core_kick(struct weir_core *core);
+int weir_line_join(struct weir_core *core, struct weir_waiter *waiter,
+		   ktime_t deadline);
+void weir_line_finish(struct weir_core *core, struct weir_waiter *waiter,
+		      int result);
+void weir_line_leave(struct weir_core *core, struct weir_waiter *waiter,
+		     int error);
+
+/* grant.c: what the first waiter gets */
+int weir_grant(struct weir_core *core, struct weir_waiter *waiter);
+int weir_grant_send(struct weir_core *core, const void *data, u32 len,
+		    u32 priority);
+
+/* retry.c: messages that come back */
+int weir_retry_return(struct weir_core *core, struct weir_hold *hold,
+		      bool charged, ktime_t due);
+void weir_retry_undo(struct weir_core *core, struct weir_hold *hold);
+int weir_retry_get(struct weir_core *core, struct weir_waiter *waiter);
+void weir_retry_lease(struct weir_core *core, struct weir_hold *hold);
+bool weir_retry_alarm_is_stale(struct weir_core *core,
+			       struct weir_alarm *alarm);
+bool weir_retry_is_aside(struct weir_core *core, u32 index);
+u32 weir_retry_requeue(struct weir_core *core, u32 count);
+
+/* state.c: the end of the stream, readiness, and counters */
+#define WEIR_HOLDERS_NONE 0
+#define WEIR_HOLDERS_MANY U32_MAX
+u32 weir_state_holder(struct weir_core *core);
+void weir_state_forget_holders(struct weir_core *core);
+bool weir_state_ended(struct weir_core *core, u32 member);
+bool weir_state_ready(struct weir_core *core, enum weir_side side);
+void weir_state_terminate(struct weir_core *core);
+int weir_state_seal(struct weir_core *core, bool sealed);
+int weir_core_remove(struct weir_core *core, bool force);
+int weir_core_change(struct weir_core *core,
+		     const struct weir_ioc_change *change);
+void weir_core_info(struct weir_core *core, u32 access,
+		    struct weir_ioc_info *info);
+int weir_core_stat(struct weir_core *core, struct weir_ioc_stat *stat);
+
+/* request.c: the dispatcher */
+struct weir_op {
+	long (*run)(struct weir_request *req);
+	u32 access; /* WEIR_ACCESS_* that the handle needs */
+	u32 flags; /* WEIR_IO_* that it takes */
+	bool waits; /* and so makes the caller a sender or a receiver */
+	bool manages; /* it affects every user of the queue */
+};
+
+const struct weir_op *weir_op_find(u32 op);
+long weir_request_run(struct weir_request *req);
+long weir_request_resume(struct weir_request *req);
+int weir_request_cancel(struct weir_request *req);
+long weir_request_abandon(struct weir_request *req);
+
+/* Fills in only what every request needs: this is on each call's path. */
+static inline void weir_request_init(struct weir_request *req,
+				     struct weir_core *core, u32 op,
+				     const struct weir_io *io, u32 member,
+				     bool may_map)
+{
+	req->core = core;
+	req->io = *io;
+	req->op = op;
+	req->may_map = may_map;
+	req->resumed = false;
+	req->waiter.member = member;
+	req->waiter.async = false;
+	req->waiter.payload = NULL;
+}
+
+/* transfer.c: the operations that move messages */
+long weir_op_send(struct weir_request *req);
+long weir_op_recv(struct weir_request *req);
+long weir_op_send_batch(struct weir_request *req);
+long weir_op_recv_batch(struct weir_request *req);
+long weir_op_reserve(struct weir_request *req);
+long weir_op_commit(struct weir_request *req);
+long weir_op_take(struct weir_request *req);
+long weir_op_ack(struct weir_request *req);
+long weir_op_nack(struct weir_request *req);
+
+#endif /* WEIR_CORE_H */

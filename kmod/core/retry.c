@@ -1,0 +1,191 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * Messages that come back: by nack, expiry, repair, or a call that could not
+ * finish. They wait on a private list, and while any do, receivers ask the core.
+ */
+#include "core.h"
+
+static void deliver_again(struct weir_core *core, u32 index, bool first)
+{
+	weir_list_add(core, &core->retry, index, first);
+	core->news = true;
+}
+
+static void delay_passed(struct weir_core *core, struct weir_alarm *alarm)
+{
+	core->delayed--;
+	deliver_again(core,
+		      container_of(alarm, struct weir_cell_alarm, alarm)->index,
+		      false);
+}
+
+/*
+ * A dead-letter queue is older than the queues that use it, which orders their
+ * locks; and a send there never sets anything aside, so the nesting ends.
+ */
+static bool dead_letter(struct weir_core *core, u32 index)
+{
+	struct weir_core *target = core->dead_letter;
+	struct weir_hold hold;
+	int ret;
+
+	if (!target || weir_store_look(core, index, &hold))
+		return false;
+	mutex_lock_nested(&target->lock, SINGLE_DEPTH_NESTING);
+	ret = weir_grant_send(target, hold.data, hold.len,
+			      weir_word_priority(hold.word));
+	weir_core_unlock(target);
+	if (ret)
+		return false;
+	core->counters.dead_lettered++;
+	weir_store_put(core, WEIR_FREE_RING, &hold);
+	return true;
+}
+
+/*
+ * Takes over a held message, to deliver it again at @due, or at once if that is
+ * 0. One that is not @charged goes first, as if it had never left. On failure
+ * the caller still holds it.
+ */
+int weir_retry_return(struct weir_core *core, struct weir_hold *hold,
+		      bool charged, ktime_t due)
+{
+	struct weir_note *note = weir_store_note(core, hold->index);
+	struct weir_cell_alarm *alarm = NULL;
+	int ret;
+
+	lockdep_assert_held(&core->lock);
+
+	/* Only a scribbled word makes a cell come back twice. */
+	if (note->next != WEIR_NOTE_ABROAD)
+		return -EUCLEAN;
+	if (due || core->config.lease_ns) {
+		ret = weir_store_alarm(core, hold->index, &alarm);
+		if (ret)
+			return ret;
+		weir_alarm_clear(core, &alarm->alarm);
+	}
+
+	if (!(hold->word & WEIR_RETURNED))
+		note->deliveries = 0;
+	if (!charged)
+		core->counters.redelivered -= note->deliveries > 0;
+	else if (note->deliveries < U32_MAX - 1)
+		note->deliveries++;
+	weir_store_rename(core, hold, weir_word_ring(hold->word),
+			  WEIR_CORE_MEMBER);
+
+	core->news = true;
+	if (note->deliveries >= core->config.max_deliveries) {
+		if (!dead_letter(core, hold->index))
+			weir_list_add(core, &core->aside, hold->index, false);
+	} else if (due) {
+		note->next = WEIR_NOTE_DELAYED;
+		core->delayed++;
+		weir_alarm_set(core, &alarm->alarm, due, delay_passed);
+	} else {
+		deliver_again(core, hold->index, !charged);
+	}
+	return 0;
+}
+
+/* Gives back a cell, of either kind, that its holder has made no use of. */
+void weir_retry_undo(struct weir_core *core, struct weir_hold *hold)
+{
+	if (weir_word_ring(hold->word) == WEIR_FREE_RING)
+		weir_store_put(core, WEIR_FREE_RING, hold);
+	else
+		weir_retry_return(core, hold, false, 0);
+}
+
+/* Grants the first message that came back. */
+int weir_retry_get(struct weir_core *core, struct weir_waiter *waiter)
+{
+	struct weir_hold *hold = &waiter->hold;
+	int ret = weir_store_look(core, core->retry.head, hold);
+
+	if (ret)
+		return ret;
+	if (hold->len > waiter->room)
+		return -EMSGSIZE;
+
+	weir_list_pop(core, &core->retry);
+	weir_store_rename(core, hold,
+			  WEIR_READY_RING(weir_word_priority(hold->word)),
+			  waiter->member);
+	waiter->deliveries = weir_store_note(core, hold->index)->deliveries + 1;
+	core->counters.redelivered += waiter->deliveries > 1;
+	/* The search for holders may have gone past this cell. */
+	weir_state_forget_holders(core);
+	return 0;
+}
+
+static void lease_passed(struct weir_core *core, struct weir_alarm *alarm)
+{
+	struct weir_cell_alarm *lease =
+		container_of(alarm, struct weir_cell_alarm, alarm);
+	struct weir_hold hold;
+
+	if (weir_lease_end(&core->map, core->newest,
+			   weir_word_member(lease->word), lease->index,
+			   weir_lease_of(&core->map, lease->word), &hold) &&
+	    !weir_retry_return(core, &hold, true, 0))
+		core->counters.expired++;
+}
+
+/* An ack through the mapping leaves its alarm behind. */
+bool weir_retry_alarm_is_stale(struct weir_core *core, struct weir_alarm *alarm)
+{
+	struct weir_cell_alarm *lease;
+	struct weir_hold hold;
+
+	if (alarm->ring != lease_passed)
+		return false;
+	lease = container_of(alarm, struct weir_cell_alarm, alarm);
+	weir_store_look(core, lease->index, &hold);
+	return hold.word != lease->word;
+}
+
+/* Begins the lease on a held message, on a queue whose leases expire. */
+void weir_retry_lease(struct weir_core *core, struct weir_hold *hold)
+{
+	ktime_t now = ktime_get(), span = core->config.lease_ns;
+	struct weir_cell_alarm *alarm;
+
+	mutex_lock(&core->lock);
+	weir_lease_begin(hold);
+	/* A scribbled ring may name a cell whose alarm is ending a delay. */
+	if (weir_store_note(core, hold->index)->next == WEIR_NOTE_ABROAD &&
+	    !weir_store_alarm(core, hold->index, &alarm)) {
+		alarm->word = hold->word;
+		weir_alarm_set(core, &alarm->alarm,
+			       now + min(span, WEIR_DEADLINE_NEVER - now),
+			       lease_passed);
+	}
+	mutex_unlock(&core->lock);
+}
+
+/* Of the cells on the core's lists, only those set aside are out of tries. */
+bool weir_retry_is_aside(struct weir_core *core, u32 index)
+{
+	const struct weir_note *note = weir_store_note(core, index);
+
+	return note->next != WEIR_NOTE_ABROAD &&
+	       note->next != WEIR_NOTE_DELAYED &&
+	       note->deliveries >= core->config.max_deliveries;
+}
+
+u32 weir_retry_requeue(struct weir_core *core, u32 count)
+{
+	lockdep_assert_held(&core->lock);
+
+	count = min(count, core->aside.count);
+	for (u32 i = 0; i < count; i++) {
+		u32 index = weir_list_pop(core, &core->aside);
+
+		weir_store_note(core, index)->deliveries = 0;
+		deliver_again(core, index, false);
+		cond_resched();
+	}
+	return count;
+}

@@ -1,0 +1,224 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * The module's types and the calls between its files.
+ *
+ * Locks, outermost first:
+ *
+ *	io_uring's uring_lock, epoll's mtx
+ *	mmap_lock
+ *	weir_object.roster_lock
+ *	weir_core.lock, then that of its dead-letter queue
+ *	the spinlocks, none of which nests in another
+ */
+#ifndef WEIR_INTERNAL_H
+#define WEIR_INTERNAL_H
+
+#include <linux/fs.h>
+#include <linux/hrtimer.h>
+#include <linux/idr.h>
+#include <linux/poll.h>
+#include <linux/rbtree.h>
+#include <linux/refcount.h>
+#include <linux/workqueue.h>
+
+#include "core/core.h"
+
+/* quota.c: what each user may have */
+
+enum weir_resource {
+	WEIR_BYTES,
+	WEIR_OBJECTS,
+	WEIR_LINKS,
+	WEIR_REQUESTS,
+	WEIR_RESOURCES
+};
+
+struct weir_quota;
+
+struct weir_quota *weir_quota_get(enum weir_resource resource);
+void weir_quota_put(struct weir_quota *quota, enum weir_resource resource);
+bool weir_quota_could_fit(u64 bytes);
+int weir_quota_charge(struct weir_quota *quota, size_t bytes);
+void weir_quota_uncharge(struct weir_quota *quota, size_t bytes);
+
+/* object.c: the core's host */
+
+struct weir_owner {
+	kuid_t uid;
+	kgid_t gid;
+	u32 mode;
+};
+
+struct weir_object {
+	struct weir_core core;
+	refcount_t refs;
+	struct weir_quota *quota;
+	struct mem_cgroup *memcg;
+
+	char name[WEIR_NAME_SIZE];
+	/* Both under the lock in names.c. */
+	struct rb_node name_node;
+	struct weir_owner owner;
+
+	/* Guards the next four, and is held throughout a repair. */
+	struct mutex roster_lock;
+	struct list_head links;
+	struct ida member_ids;
+	u32 members;
+	u32 role_count[WEIR_SIDES];
+	struct work_struct repair_work;
+
+	wait_queue_head_t pollers;
+	struct hrtimer timer;
+	struct work_struct tick_work;
+
+	void *blocks[WEIR_MAX_BLOCKS];
+};
+
+extern struct workqueue_struct *weir_repair_wq;
+extern struct workqueue_struct *weir_tick_wq;
+
+static inline struct weir_object *weir_object_of(struct weir_core *core)
+{
+	return container_of(core, struct weir_object, core);
+}
+
+static inline struct weir_object *weir_object_get(struct weir_object *object)
+{
+	refcount_inc(&object->refs);
+	return object;
+}
+
+struct weir_object *weir_object_create(const struct weir_ioc_config *config,
+				       struct weir_object *dead_letter);
+void weir_object_put(struct weir_object *object);
+int weir_object_mmap(struct weir_object *object, struct vm_area_struct *vma);
+
+/* names.c: names, owners and modes */
+
+int weir_owner_check_gid(u32 gid, kgid_t *kgid);
+struct weir_owner weir_owner_of(struct weir_object *object);
+void weir_owner_change(struct weir_object *object, const kgid_t *gid,
+		       const u32 *mode);
+bool weir_owner_is_caller(struct weir_object *object);
+u32 weir_owner_access(struct weir_object *object);
+
+int weir_name_add(struct weir_object *object);
+struct weir_object *weir_name_find(const char *name);
+int weir_name_remove(const char *name, bool force);
+int weir_name_next(char *name);
+
+/* handle.c: a queue's descriptor */
+
+struct weir_handle {
+	struct weir_object *object;
+	u32 access;
+};
+
+struct file *weir_handle_file(struct weir_object *object, u32 access);
+struct weir_handle *weir_handle_of(struct file *file);
+int weir_install_fd(struct file *file);
+
+/* member.c: which address spaces use which objects */
+
+/* An address space's identity in one object. Under the roster lock. */
+struct weir_member {
+	u32 id;
+	u32 links;
+	u32 roles; /* WEIR_ACCESS_*; also read without the lock */
+};
+
+/*
+ * An address space's use of one handle. Every call that acts for the member
+ * holds a reference, so once the last is gone nothing in the kernel can still
+ * be using the member's id, and its cells can be taken back.
+ */
+struct weir_link {
+	struct hlist_node hash_node;
+	const struct weir_handle *handle; /* keys only: never followed */
+	const struct mm_struct *mm;
+	refcount_t refs;
+	struct weir_object *object;
+	struct weir_member *member;
+	struct weir_space *space;
+	struct pid *tgid;
+	struct weir_quota *quota;
+	struct list_head space_node;
+
+	/* Under the roster lock. */
+	struct list_head object_node;
+	unsigned int joins;
+	bool ended;
+
+	struct rb_root requests; /* by tag, under the core's lock */
+	struct rcu_head rcu;
+};
+
+struct weir_link *weir_link_find(const struct weir_handle *handle);
+struct weir_link *weir_link_get(const struct weir_handle *handle, u32 roles);
+void weir_link_put(struct weir_link *link);
+long weir_member_join(const struct weir_handle *handle, u32 roles);
+void weir_member_leave(const struct weir_handle *handle);
+void weir_member_release(const struct weir_handle *handle);
+void weir_member_exit(struct weir_object *object);
+void weir_member_work(struct work_struct *work);
+
+/* space.c: noticing that an address space has ended */
+
+int weir_space_attach(struct weir_link *link);
+void weir_space_detach(struct weir_link *link);
+bool weir_space_is_dead(const struct weir_space *space);
+void weir_space_check(struct weir_space *space);
+
+/* repair.c */
+
+void weir_repair(struct weir_core *core, u32 member);
+
+/* call.c: from a door to the dispatcher */
+
+struct weir_link *weir_call_admit(const struct weir_handle *handle, u32 op);
+long weir_call(const struct weir_handle *handle, u32 op,
+	       const struct weir_io *io);
+void weir_call_host_deadline(struct weir_io *io);
+
+/* async.c: requests that outlive the call that made them */
+
+struct weir_async {
+	struct weir_request req;
+	/* Under the core's lock. NULL once the request can no longer run. */
+	struct weir_link *link;
+	struct rb_node link_node;
+	u64 tag;
+	struct weir_quota *quota;
+	size_t charged;
+};
+
+long weir_async_try(const struct weir_handle *handle, u32 op,
+		    const struct weir_io *io);
+long weir_async_start(struct weir_async *async,
+		      const struct weir_handle *handle, u32 op,
+		      const struct weir_io *io, u64 tag);
+void weir_async_init(struct weir_async *async, const struct weir_handle *handle,
+		     void (*wake)(struct weir_waiter *waiter));
+long weir_async_finish(struct weir_async *async, bool caller_is_gone);
+void weir_async_destroy(struct weir_async *async);
+void weir_async_revoke(struct weir_async *async);
+void weir_async_revoke_all(struct weir_link *link);
+int weir_async_cancel(const struct weir_handle *handle,
+		      const struct weir_io *io);
+
+/* uring.c and port.c: the asynchronous doors */
+
+struct io_uring_cmd;
+
+int weir_uring_cmd(struct io_uring_cmd *cmd, unsigned int issue_flags);
+int weir_port_create(void);
+long weir_port_submit(const struct weir_handle *handle,
+		      const struct weir_ioc_submit __user *user);
+
+/* device.c */
+
+int weir_device_register(void);
+void weir_device_unregister(void);
+
+#endif /* WEIR_INTERNAL_H */

@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The table of named objects, and who may do what with one. */
+#include <linux/capability.h>
+#include <linux/cred.h>
+#include <linux/module.h>
+#include <linux/sched/signal.h>
+
+#include "internal.h"
+
+/* Guards the table, and the owner of every object. */
+static DEFINE_SPINLOCK(names_lock);
+static struct rb_root names = RB_ROOT;
+
+/* As with chown(2), one can only give an object to a group of one's own. */
+int weir_owner_check_gid(u32 gid, kgid_t *kgid)
+{
+	*kgid = make_kgid(current_user_ns(), gid);
+	if (!gid_valid(*kgid))
+		return -EINVAL;
+	return in_group_p(*kgid) || capable(CAP_CHOWN) ? 0 : -EPERM;
+}
+
+struct weir_owner weir_owner_of(struct weir_object *object)
+{
+	guard(spinlock)(&names_lock);
+
+	return object->owner;
+}
+
+void weir_owner_change(struct weir_object *object, const kgid_t *gid,
+		       const u32 *mode)
+{
+	guard(spinlock)(&names_lock);
+
+	if (gid)
+		object->owner.gid = *gid;
+	if (mode)
+		object->owner.mode = *mode;
+}
+
+bool weir_owner_is_caller(struct weir_object *object)
+{
+	return uid_eq(current_fsuid(), object->owner.uid) ||
+	       capable(CAP_FOWNER);
+}
+
+/* The WEIR_ACCESS_* that the mode gives the caller, as it would for a file. */
+u32 weir_owner_access(struct weir_object *object)
+{
+	struct weir_owner owner = weir_owner_of(object);
+	u32 mode = owner.mode;
+
+	if (uid_eq(current_fsuid(), owner.uid))
+		mode >>= 6;
+	else if (in_group_p(owner.gid))
+		mode >>= 3;
+	if (~mode & (MAY_READ | MAY_WRITE) &&
+	    ns_capable_noaudit(&init_user_ns, CAP_DAC_OVERRIDE))
+		return WEIR_ACCESS_ALL;
+	return (mode & MAY_READ ? WEIR_ACCESS_RECV : 0) |
+	       (mode & MAY_WRITE ? WEIR_ACCESS_SEND : 0);
+}
+
+static struct weir_object *named(const struct rb_node *node)
+{
+	return rb_entry(node, struct weir_object, name_node);
+}
+
+static int compare_name(const void *name, const struct rb_node *node)
+{
+	return strcmp(name, named(node)->name);
+}
+
+static int compare_nodes(struct rb_node *a, const struct rb_node *b)
+{
+	return compare_name(named(a)->name, b);
+}
+
+/* A name holds its object and the module, so that no message is unloaded. */
+int weir_name_add(struct weir_object *object)
+{
+	guard(spinlock)(&names_lock);
+
+	if (rb_find_add(&object->name_node, &names, compare_nodes))
+		return -EEXIST;
+	weir_object_get(object);
+	__module_get(THIS_MODULE);
+	return 0;
+}
+
+/* Returns a reference, or NULL. */
+struct weir_object *weir_name_find(const char *name)
+{
+	struct rb_node *node;
+
+	guard(spinlock)(&names_lock);
+
+	node = rb_find(name, &names, compare_name);
+	return node ? weir_object_get(named(node)) : NULL;
+}
+
+int weir_name_remove(const char *name, bool force)
+{
+	struct weir_object *object = weir_name_find(name);
+	int ret = -EPERM;
+
+	if (!object)
+		return -ENOENT;
+	/* Only one caller can succeed here. */
+	if (weir_owner_is_caller(object))
+		ret = weir_core_remove(&object->core, force);
+	if (!ret) {
+		spin_lock(&names_lock);
+		rb_erase(&object->name_node, &names);
+		spin_unlock(&names_lock);
+		weir_object_put(object);
+		module_put(THIS_MODULE);
+	}
+	weir_object_put(object);
+	return ret;
+}
+
+static struct weir_object *find_after(const char *name)
+{
+	struct rb_node *node, *after = NULL;
+
+	guard(spinlock)(&names_lock);
+
+	for (node = names.rb_node; node;) {
+		if (compare_name(name, node) < 0) {
+			after = node;
+			node = node->rb_left;
+		} else {
+			node = node->rb_right;
+		}
+	}
+	return after ? weir_object_get(named(after)) : NULL;
+}
+
+/* Moves @name to the next one that the caller may open. */
+int weir_name_next(char *name)
+{
+	struct weir_object *object;
+	u32 access;
+
+	do {
+		object = find_after(name);
+		if (!object)
+			return -ENOENT;
+		memcpy(name, object->name, WEIR_NAME_SIZE);
+		access = weir_owner_access(object);
+		weir_object_put(object);
+		cond_resched();
+	} while (!access);
+	return 0;
+}

@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Limits for each user. They hold for root too, who can raise them. */
+#include <linux/cred.h>
+#include <linux/hashtable.h>
+#include <linux/module.h>
+#include <linux/sizes.h>
+#include <linux/slab.h>
+
+#include "internal.h"
+
+static unsigned long limits[WEIR_RESOURCES] = {
+	[WEIR_BYTES] = SZ_1G,
+	[WEIR_OBJECTS] = 8192,
+	[WEIR_LINKS] = 65536,
+	[WEIR_REQUESTS] = 65536,
+};
+
+module_param_named(max_user_bytes, limits[WEIR_BYTES], ulong, 0644);
+MODULE_PARM_DESC(max_user_bytes, "Memory for a user's queues and parked sends");
+module_param_named(max_user_objects, limits[WEIR_OBJECTS], ulong, 0644);
+MODULE_PARM_DESC(max_user_objects, "Queues that a user may have created");
+module_param_named(max_user_members, limits[WEIR_LINKS], ulong, 0644);
+MODULE_PARM_DESC(max_user_members, "Handles in use by a user's processes");
+module_param_named(max_user_parked, limits[WEIR_REQUESTS], ulong, 0644);
+MODULE_PARM_DESC(max_user_parked, "A user's waiting asynchronous requests");
+
+struct weir_quota {
+	struct hlist_node node;
+	kuid_t uid;
+	unsigned long refs;
+	unsigned long used[WEIR_RESOURCES];
+};
+
+/* Guards the table and all that is in it. */
+static DEFINE_SPINLOCK(quota_lock);
+static DEFINE_HASHTABLE(quotas, 6);
+
+static struct weir_quota *find(kuid_t uid)
+{
+	struct weir_quota *quota;
+
+	lockdep_assert_held(&quota_lock);
+
+	hash_for_each_possible(quotas, quota, node, __kuid_val(uid)) {
+		if (uid_eq(quota->uid, uid))
+			return quota;
+	}
+	return NULL;
+}
+
+static bool charge(struct weir_quota *quota, enum weir_resource resource,
+		   unsigned long amount)
+{
+	lockdep_assert_held(&quota_lock);
+
+	if (quota->used[resource] + amount > READ_ONCE(limits[resource]))
+		return false;
+	quota->used[resource] += amount;
+	return true;
+}
+
+/* Charges the caller for one @resource. weir_quota_put() gives it back. */
+struct weir_quota *weir_quota_get(enum weir_resource resource)
+{
+	struct weir_quota *quota, *fresh = NULL;
+	kuid_t uid = current_euid();
+
+	spin_lock(&quota_lock);
+	quota = find(uid);
+	if (!quota) {
+		spin_unlock(&quota_lock);
+		fresh = kzalloc(sizeof(*fresh), GFP_KERNEL);
+		if (!fresh)
+			return ERR_PTR(-ENOMEM);
+		fresh->uid = uid;
+		spin_lock(&quota_lock);
+		quota = find(uid) ?: fresh;
+	}
+	if (!charge(quota, resource, 1))
+		quota = ERR_PTR(-EDQUOT);
+	else if (!quota->refs++)
+		hash_add(quotas, &quota->node, __kuid_val(uid));
+	spin_unlock(&quota_lock);
+
+	if (fresh != quota)
+		kfree(fresh);
+	return quota;
+}
+
+void weir_quota_put(struct weir_quota *quota, enum weir_resource resource)
+{
+	bool last;
+
+	spin_lock(&quota_lock);
+	quota->used[resource]--;
+	last = !--quota->refs;
+	if (last)
+		hash_del(&quota->node);
+	spin_unlock(&quota_lock);
+
+	if (last) {
+		WARN_ON_ONCE(quota->used[WEIR_BYTES]);
+		kfree(quota);
+	}
+}
+
+/* Could a user who has nothing else have this much? */
+bool weir_quota_could_fit(u64 bytes)
+{
+	return bytes <= READ_ONCE(limits[WEIR_BYTES]);
+}
+
+int weir_quota_charge(struct weir_quota *quota, size_t bytes)
+{
+	guard(spinlock)(&quota_lock);
+
+	return charge(quota, WEIR_BYTES, bytes) ? 0 : -EDQUOT;
+}
+
+void weir_quota_uncharge(struct weir_quota *quota, size_t bytes)
+{
+	guard(spinlock)(&quota_lock);
+
+	quota->used[WEIR_BYTES] -= bytes;
+}

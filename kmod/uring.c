@@ -1,0 +1,107 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The io_uring door. */
+#include <linux/slab.h>
+
+#include "compat.h"
+#include "internal.h"
+
+struct uring_request {
+	struct weir_async async;
+	struct io_uring_cmd *cmd;
+};
+
+static struct uring_request **request_of(struct io_uring_cmd *cmd)
+{
+	return io_uring_cmd_to_pdu(cmd, struct uring_request *);
+}
+
+/* Until it is done, io_uring may cancel the command, which needs the request. */
+static void complete_request(struct uring_request *request, long ret,
+			     unsigned int issue_flags)
+{
+	weir_uring_done(request->cmd, ret, issue_flags);
+	weir_async_destroy(&request->async);
+	kfree(request);
+}
+
+static void finish_request(struct io_uring_cmd *cmd, unsigned int issue_flags,
+			   bool task_is_dead)
+{
+	struct uring_request *request = *request_of(cmd);
+
+	complete_request(request,
+			 weir_async_finish(&request->async, task_is_dead),
+			 issue_flags);
+}
+
+WEIR_URING_TASK_WORK(finish_in_task, finish_request)
+
+static void wake_request(struct weir_waiter *waiter)
+{
+	io_uring_cmd_complete_in_task(container_of(waiter, struct uring_request,
+						   async.req.waiter)
+					      ->cmd,
+				      finish_in_task);
+}
+
+/* User space can still write to the SQE, so read each field once. */
+static void read_sqe(const struct io_uring_sqe *sqe, struct weir_io *io)
+{
+	const u64 *area = (const u64 *)sqe->cmd;
+	u64 words[2] = { READ_ONCE(area[0]), READ_ONCE(area[1]) };
+
+	static_assert(sizeof(*io) - offsetof(struct weir_io, deadline_ns) ==
+		      sizeof(words));
+
+	io->addr = READ_ONCE(sqe->addr);
+	io->len = READ_ONCE(sqe->len);
+	io->pad = 0;
+	memcpy((u8 *)io + offsetof(struct weir_io, deadline_ns), words,
+	       sizeof(words));
+}
+
+int weir_uring_cmd(struct io_uring_cmd *cmd, unsigned int issue_flags)
+{
+	const struct weir_handle *handle = cmd->file->private_data;
+	struct uring_request *request;
+	struct weir_io io;
+	long ret;
+	u64 tag;
+
+	if (issue_flags & IO_URING_F_CANCEL) {
+		weir_async_revoke(&(*request_of(cmd))->async);
+		return 0;
+	}
+	if (cmd->flags & IORING_URING_CMD_MASK)
+		return -EINVAL;
+
+	read_sqe(cmd->sqe, &io);
+	tag = READ_ONCE(cmd->sqe->user_data);
+	weir_call_host_deadline(&io);
+
+	ret = weir_async_try(handle, cmd->cmd_op, &io);
+	if (ret == -EAGAIN) {
+		/* Returned, it would make io_uring try again from a thread. */
+		weir_uring_done(cmd, ret, issue_flags);
+		return -EIOCBQUEUED;
+	}
+	/* A signal got in the way of a first use; io_uring's threads get none. */
+	if (ret == -ERESTARTNOINTR)
+		return -EAGAIN;
+	if (ret != WEIR_PARKED)
+		return ret;
+
+	request = kzalloc(sizeof(*request), GFP_KERNEL_ACCOUNT);
+	if (!request)
+		return -ENOMEM;
+	weir_async_init(&request->async, handle, wake_request);
+	request->cmd = cmd;
+	*request_of(cmd) = request;
+	/* Now, since it could complete as soon as it has parked. */
+	io_uring_cmd_mark_cancelable(cmd, issue_flags);
+
+	ret = weir_async_start(&request->async, handle, cmd->cmd_op, &io, tag);
+	if (ret != WEIR_PARKED)
+		complete_request(request, ret, issue_flags);
+	return -EIOCBQUEUED;
+}
