@@ -1,0 +1,245 @@
+// SPDX-License-Identifier: MIT
+/* A queue's operations as futures. */
+#include <stdlib.h>
+
+#include "future.h"
+
+/* Its address is its tag on the port. */
+struct request {
+	struct weir_future future;
+	struct list_head node;
+	struct weir_queue *q; /* NULL once that is closed */
+	struct weir_local_request *local;
+	struct weir_msg *msg; /* of a take */
+	struct weir_iomsg iomsg;
+};
+
+static void end_request(struct request *request, int64_t result)
+{
+	list_del(&request->node);
+	if (request->local)
+		weir_local_request_free(request->local);
+	if (request->msg && result > 0) {
+		weir_msg_result(request->q, WEIR_OP_TAKE, &request->iomsg,
+				request->msg);
+		result = 0;
+	}
+	weir_future_end(&request->future, result);
+}
+
+void weir_async_complete(const struct weir_completion *completion)
+{
+	end_request(u64_to_user_ptr(completion->tag), completion->result);
+}
+
+static int cancel_request(struct weir_future *f)
+{
+	struct request *request = container_of(f, struct request, future);
+	struct weir_io io = { .addr = (uintptr_t)request };
+
+	if (!request->q)
+		return -EALREADY;
+	if (request->local)
+		return weir_local_cancel(request->local);
+	return weir_handle_call(request->q, WEIR_OP_CANCEL, (uintptr_t)&io);
+}
+
+/* Could the request not be made at all, rather than have this for an answer? */
+static bool is_refusal(long ret)
+{
+	return ret == -EINVAL || ret == -EFAULT || ret == -EACCES ||
+	       ret == -EPERM || ret == -EBUSY || ret == -EUSERS ||
+	       ret == -EDQUOT || ret == -ENOMEM || ret == -EOPNOTSUPP;
+}
+
+static long submit(struct request *request, struct weir_ioc_submit *args)
+{
+	struct weir_queue *q = request->q;
+	long ret = weir_handle_join(q);
+
+	if (ret < 0)
+		return ret;
+	if (!q->local)
+		return weir_ioctl(q->fd, WEIR_IOC_SUBMIT, (uintptr_t)args);
+	if (request->local)
+		weir_local_request_free(request->local);
+	request->local = NULL;
+	return weir_local_submit(q->local, q->info.access, args,
+				 &request->local);
+}
+
+/*
+ * Returns the result of a request that is ended at once, or -EINPROGRESS. Sends
+ * that have gone in count against the limit until somebody looks at them.
+ */
+static long start(struct request *request, const struct weir_io *io)
+{
+	struct weir_loop *loop = request->future.loop;
+	struct weir_ioc_submit args = {
+		.io = *io,
+		.tag = (uintptr_t)request,
+		.op = request->future.op,
+		.port_fd = loop->port_fd,
+	};
+	long ret;
+
+	WRITE_ONCE(request->q->had_futures, true);
+	mutex_lock(&loop->lock);
+	list_add_tail(&request->node, &loop->requests);
+	mutex_unlock(&loop->lock);
+
+	ret = submit(request, &args);
+	if (ret == -EDQUOT) {
+		mutex_lock(&loop->lock);
+		weir_loop_turn(loop, WEIR_DEADLINE_NOW);
+		mutex_unlock(&loop->lock);
+		ret = submit(request, &args);
+	}
+	if (ret != -EINPROGRESS) {
+		mutex_lock(&loop->lock);
+		end_request(request, ret);
+		mutex_unlock(&loop->lock);
+	}
+	return ret;
+}
+
+/* The mapped door, where there is one, spares most requests a system call. */
+static long try_now(struct weir_queue *q, unsigned int op,
+		    const struct weir_io *io, struct weir_msg *msg)
+{
+	void *bytes = u64_to_user_ptr(io->addr);
+
+	if (!READ_ONCE(q->newest) || op == WEIR_OP_TERMINATE)
+		return -EAGAIN;
+	if (op == WEIR_OP_SEND)
+		return weir_queue_send_priority(q, bytes, io->len, io->priority,
+						0);
+	if (op == WEIR_OP_RECV)
+		return weir_queue_recv(q, bytes, io->len, 0);
+	return weir_queue_take(q, msg, 0);
+}
+
+static int request_create(struct weir_queue *q, unsigned int op,
+			  struct weir_io *io, struct weir_msg *msg,
+			  int64_t timeout_ns, struct weir_future **out)
+{
+	struct request *request;
+	struct weir_loop *loop;
+	long ret;
+
+	if (!out)
+		return weir_fail(-EINVAL, "the result pointer is null");
+	ret = weir_loop_get(q->w, &loop);
+	if (ret)
+		return ret;
+	request = malloc(sizeof(*request));
+	if (!request)
+		return weir_fail_errno(-ENOMEM);
+	if (msg) {
+		ret = weir_msg_request(q, op, msg, &request->iomsg);
+		*io = (struct weir_io){ .addr = (uintptr_t)&request->iomsg,
+					.len = 1,
+					.flags = ret };
+	}
+	if (ret < 0) {
+		free(request);
+		return ret;
+	}
+	weir_future_init(&request->future, loop, cancel_request);
+	request->future.op = op;
+	request->q = q;
+	request->local = NULL;
+	request->msg = msg;
+
+	ret = try_now(q, op, io, msg);
+	if (ret == -EAGAIN) {
+		io->deadline_ns = weir_deadline(timeout_ns);
+		ret = start(request, io);
+	} else {
+		weir_future_born_ended(&request->future, ret);
+	}
+	if (is_refusal(ret)) {
+		weir_future_put(&request->future);
+		return weir_fail_op(op, ret);
+	}
+	*out = &request->future;
+	return 0;
+}
+
+int weir_queue_send_priority_async(struct weir_queue *q, const void *data,
+				   size_t len, unsigned int priority,
+				   int64_t timeout_ns, struct weir_future **out)
+{
+	struct weir_io io = {
+		.addr = (uintptr_t)data,
+		.len = len,
+		.priority = priority,
+	};
+
+	return weir_check_outgoing(q, data, len, priority) ?:
+		       request_create(q, WEIR_OP_SEND, &io, NULL, timeout_ns,
+				      out);
+}
+
+int weir_queue_send_async(struct weir_queue *q, const void *data, size_t len,
+			  int64_t timeout_ns, struct weir_future **out)
+{
+	return weir_queue_send_priority_async(q, data, len, 0, timeout_ns, out);
+}
+
+int weir_queue_recv_async(struct weir_queue *q, void *buf, size_t size,
+			  int64_t timeout_ns, struct weir_future **out)
+{
+	struct weir_io io = {
+		.addr = (uintptr_t)buf,
+		.len = min(size, q->map.msg_size),
+	};
+
+	if (!buf && size)
+		return weir_fail_errno(-EFAULT);
+	return request_create(q, WEIR_OP_RECV, &io, NULL, timeout_ns, out);
+}
+
+int weir_queue_take_async(struct weir_queue *q, struct weir_msg *msg,
+			  int64_t timeout_ns, struct weir_future **out)
+{
+	struct weir_io io;
+
+	if (!msg)
+		return weir_fail_errno(-EFAULT);
+	return request_create(q, WEIR_OP_TAKE, &io, msg, timeout_ns, out);
+}
+
+int weir_queue_terminate_async(struct weir_queue *q, struct weir_future **out)
+{
+	return request_create(q, WEIR_OP_TERMINATE, &(struct weir_io){}, NULL,
+			      0, out);
+}
+
+/*
+ * Cancels what waits, the newest first so that no send moves up past a cancelled
+ * one, and finishes what has been served, so that no message is lost. Only a
+ * terminate can be left, and that no longer needs the handle.
+ */
+void weir_async_close(struct weir_queue *q)
+{
+	struct weir_loop *loop = weir_loop_find(q->w);
+	struct list_head *node;
+
+	if (!loop)
+		return;
+	mutex_lock(&loop->lock);
+	for (node = loop->requests.prev; node != &loop->requests;
+	     node = node->prev) {
+		struct request *request =
+			container_of(node, struct request, node);
+
+		if (request->q != q)
+			continue;
+		cancel_request(&request->future);
+		if (request->future.op == WEIR_OP_TERMINATE)
+			request->q = NULL;
+	}
+	weir_loop_turn(loop, WEIR_DEADLINE_NOW);
+	mutex_unlock(&loop->lock);
+}

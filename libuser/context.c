@@ -1,0 +1,242 @@
+// SPDX-License-Identifier: MIT
+/* Contexts, and the names in them. */
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+#include <weir/config.h>
+
+#include "internal.h"
+
+u64 *weir_epoch_word;
+
+/* Returns whether the word is there. There is no lock for a fork to break. */
+static bool map_epoch_word(void)
+{
+	u64 *word, *none = NULL;
+
+	/* Pairs with the exchange below. */
+	if (smp_load_acquire(&weir_epoch_word))
+		return true;
+	word = mmap(NULL, sizeof(*word), PROT_READ | PROT_WRITE,
+		    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	if (word == MAP_FAILED)
+		return false;
+	if (madvise(word, sizeof(*word), MADV_WIPEONFORK) ||
+	    !try_cmpxchg(&weir_epoch_word, &none, word)) {
+		munmap(word, sizeof(*word));
+		return none;
+	}
+	return true;
+}
+
+u64 weir_epoch(void)
+{
+	static u64 newest; /* inherited, so a child's is beyond its parent's */
+	u64 epoch = READ_ONCE(*weir_epoch_word), fresh;
+
+	if (epoch)
+		return epoch;
+	fresh = __atomic_add_fetch(&newest, 1, __ATOMIC_RELAXED);
+	return try_cmpxchg(weir_epoch_word, &epoch, fresh) ? fresh : epoch;
+}
+
+/* Leaves errno alone, for the sake of signal handlers. */
+long weir_ioctl(int fd, unsigned int cmd, uintptr_t arg)
+{
+	int saved = errno;
+	long ret = ioctl(fd, cmd, arg);
+
+	if (ret < 0) {
+		ret = -errno;
+		errno = saved;
+	}
+	return ret;
+}
+
+/* Reads a size-prefixed structure, from an older or a newer program. */
+int weir_sized_in(void *to, size_t size, const void *from, size_t from_size)
+{
+	if (from_size < sizeof(u64) || from_size > 4096)
+		return weir_fail(
+			-EINVAL,
+			"the size field is %zu: set it to the size of its structure",
+			from_size);
+	for (size_t i = size; i < from_size; i++) {
+		if (((const u8 *)from)[i])
+			return weir_fail(
+				-E2BIG,
+				"the structure sets fields that this library is too old to know");
+	}
+	memset(to, 0, size);
+	memcpy(to, from, min(size, from_size));
+	return 0;
+}
+
+static int context_create(int fd, struct weir **out)
+{
+	struct weir *w;
+
+	if (!out)
+		return weir_fail(-EINVAL, "the result pointer is null");
+	w = calloc(1, sizeof(*w));
+	if (!w || !map_epoch_word() || (fd < 0 && weir_local_open(&w->local))) {
+		free(w);
+		return weir_fail_errno(-ENOMEM);
+	}
+	refcount_set(&w->refs, 1);
+	w->fd = fd;
+	*out = w;
+	return 0;
+}
+
+static int fail_device(int error, const char *device)
+{
+	switch (-error) {
+	case ENOENT:
+		return weir_fail(
+			error,
+			"%s does not exist: load the module with 'modprobe weir'",
+			device);
+	case ENODEV:
+	case ENXIO:
+		return weir_fail(
+			error,
+			"no driver is behind %s: load the module with 'modprobe weir'",
+			device);
+	case EACCES:
+	case EPERM:
+		return weir_fail(
+			error,
+			"no permission to open %s: join the group that owns it, and log in again",
+			device);
+	default:
+		return weir_fail(error, "cannot open %s: %s", device,
+				 strerrordesc_np(-error));
+	}
+}
+
+int weir_open(const char *device, struct weir **out)
+{
+	int fd, ret;
+
+	if (!device) {
+		device = secure_getenv("WEIR_DEVICE");
+		if (!device || !*device)
+			device = "/dev/weir";
+	}
+	fd = open(device, O_RDWR | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+	if (fd < 0)
+		return fail_device(-errno, device);
+
+	if (weir_ioctl(fd, WEIR_IOC_VERSION, 0) != WEIR_ABI_VERSION)
+		ret = weir_fail(-ENOTTY, "%s is not a weir device", device);
+	else
+		ret = context_create(fd, out);
+	if (ret)
+		close(fd);
+	return ret;
+}
+
+int weir_open_local(struct weir **out)
+{
+	return context_create(-1, out);
+}
+
+void weir_context_put(struct weir *w)
+{
+	if (!refcount_dec_and_test(&w->refs))
+		return;
+	weir_loop_free(w);
+	if (w->local)
+		weir_local_close(w->local);
+	else
+		close(w->fd);
+	free(w);
+}
+
+void weir_close(struct weir *w)
+{
+	if (!w)
+		return;
+	WRITE_ONCE(w->closed, true);
+	weir_loop_close(w);
+	weir_context_put(w);
+}
+
+int weir_fail_local(const char *what)
+{
+	return weir_fail(-EOPNOTSUPP,
+			 "%s need the kernel module, and this context is local",
+			 what);
+}
+
+int weir_name_arg(char to[WEIR_NAME_SIZE], const char *name)
+{
+	const char *reason = name ? weir_check_name(name) : "the name is null";
+
+	if (reason)
+		return weir_fail(-EINVAL, "%s", reason);
+	memcpy(to, name, strlen(name) + 1);
+	return 0;
+}
+
+int weir_fail_name(int error, const char *name)
+{
+	switch (-error) {
+	case ENOENT:
+		return weir_fail(error, "there is no queue '%s'", name);
+	case EEXIST:
+		return weir_fail(error, "the queue '%s' exists already", name);
+	case EACCES:
+		return weir_fail(
+			error,
+			"the mode of the queue '%s' does not give this user that access",
+			name);
+	case EPERM:
+		return weir_fail(error,
+				 "only its owner may remove the queue '%s'",
+				 name);
+	case ENOTEMPTY:
+		return weir_fail(error, "the queue '%s' still has messages",
+				 name);
+	default:
+		return weir_fail_errno(error);
+	}
+}
+
+int weir_unlink(struct weir *w, const char *name, unsigned int flags)
+{
+	struct weir_ioc_name args = {
+		.flags = flags & WEIR_FORCE ? WEIR_UNLINK_FORCE : 0,
+	};
+	int ret;
+
+	if (w->local)
+		return weir_fail_local("names");
+	if (flags & ~WEIR_FORCE)
+		return weir_fail(-EINVAL, "unknown flags %#x", flags);
+	ret = weir_name_arg(args.name, name);
+	if (ret)
+		return ret;
+	ret = weir_ioctl(w->fd, WEIR_IOC_UNLINK, (uintptr_t)&args);
+	return ret ? weir_fail_name(ret, name) : 0;
+}
+
+int weir_next_name(struct weir *w, char name[WEIR_NAME_MAX + 1])
+{
+	struct weir_ioc_name args = {};
+	int ret;
+
+	if (w->local)
+		return weir_fail_local("names");
+	ret = name && !*name ? 0 : weir_name_arg(args.name, name);
+	if (ret)
+		return ret;
+	ret = weir_ioctl(w->fd, WEIR_IOC_NEXT_NAME, (uintptr_t)&args);
+	if (ret)
+		return ret == -ENOENT ? 0 : weir_fail_errno(ret);
+	memcpy(name, args.name, WEIR_NAME_SIZE);
+	return 1;
+}

@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: MIT
+/* Each thread's last failure, as a sentence. */
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "internal.h"
+
+/* This model never allocates on first use, which a signal handler could not. */
+static __thread __attribute__((tls_model("initial-exec"))) struct {
+	const char *format; /* NULL if @text is up to date */
+	u64 a;
+	u64 b;
+	int error;
+	char text[256];
+} last;
+
+int weir_fail(int error, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(last.text, sizeof(last.text), format, args);
+	va_end(args);
+	/* It may quote the caller's text, and is bound for a terminal or a log. */
+	for (char *c = last.text; *c; c++) {
+		if ((unsigned char)*c < ' ' || *c == 0x7f)
+			*c = '?';
+	}
+	last.format = NULL;
+	return error;
+}
+
+int weir_fail_later(int error, const char *format, u64 a, u64 b)
+{
+	last.format = format;
+	last.a = a;
+	last.b = b;
+	last.error = error;
+	return error;
+}
+
+static const char *describe(int error)
+{
+	switch (-error) {
+	case EINTR:
+		return "a signal interrupted the wait";
+	case ECANCELED:
+		return "the operation was cancelled";
+	case EIDRM:
+		return "the queue was removed";
+	case ENOBUFS:
+		return "the queue is full, and its policy is not to wait";
+	case ESTALE:
+		return "this process does not hold that lease: it has ended or expired, or is another's";
+	case EUCLEAN:
+		return "the queue is corrupt: a process wrote over its mapping";
+	case EFAULT:
+		return "a pointer leads to memory that the call cannot use";
+	case ENOMEM:
+		return "there is not enough memory, in the system or under a cgroup's limit";
+	case EDQUOT:
+		return "a limit is reached on queues, their memory or users, or waiting requests: see /sys/module/weir/parameters";
+	case EUSERS:
+		return "the queue has 16383 processes using it already";
+	case EOPNOTSUPP:
+		return "using a queue after fork needs the kernel module, and this context is local";
+	case EXDEV:
+		return "futures of different contexts cannot be combined";
+	case EMFILE:
+		return "this process has too many open files";
+	default:
+		return "the call failed: %m";
+	}
+}
+
+int weir_fail_errno(int error)
+{
+	return weir_fail_later(error, describe(error), 0, 0);
+}
+
+static const char *describe_sending(int error)
+{
+	switch (-error) {
+	case EAGAIN:
+		return "the queue is full";
+	case ETIMEDOUT:
+		return "the queue stayed full until the timeout";
+	case EPIPE:
+		return "the queue was terminated, and takes no more messages";
+	case EACCES:
+		return "this handle may not send";
+	case EPERM:
+		return "only the queue's owner, or a handle that may both send and receive, may do that";
+	case EBUSY:
+		return "the queue is for one sender, and another process is that sender";
+	default:
+		return describe(error);
+	}
+}
+
+static const char *describe_receiving(int error)
+{
+	switch (-error) {
+	case EAGAIN:
+		return "the queue is empty";
+	case ETIMEDOUT:
+		return "the queue stayed empty until the timeout";
+	case EPIPE:
+		return "the queue has ended: it was terminated, and has no more messages";
+	case EMSGSIZE:
+		return "the next message is longer than the buffer, and stays queued";
+	case EACCES:
+		return "this handle may not receive";
+	case EBUSY:
+		return "the queue is for one receiver, and another process is that receiver";
+	default:
+		return describe(error);
+	}
+}
+
+int weir_fail_op(unsigned int op, int error)
+{
+	bool receives = op == WEIR_OP_RECV || op == WEIR_OP_RECV_BATCH ||
+			op == WEIR_OP_TAKE || op == WEIR_OP_PEEK;
+
+	return weir_fail_later(error,
+			       receives ? describe_receiving(error) :
+					  describe_sending(error),
+			       0, 0);
+}
+
+const char *weir_last_error(void)
+{
+	int saved = errno;
+
+	if (last.format) {
+		errno = -last.error;
+		weir_fail(last.error, last.format, last.a, last.b);
+		errno = saved;
+	}
+	return last.text[0] ? last.text : "no call has failed";
+}

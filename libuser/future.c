@@ -1,0 +1,232 @@
+// SPDX-License-Identifier: MIT
+/* A future's life: ending, waiting, cancelling, and callbacks. */
+#include <stdlib.h>
+
+#include "future.h"
+
+struct callback {
+	struct weir_listener listener;
+	void (*fn)(struct weir_future *f, void *arg);
+	void *arg;
+};
+
+/* @f begins the allocation that weir_future_put() frees. */
+void weir_future_init(struct weir_future *f, struct weir_loop *loop,
+		      int (*cancel)(struct weir_future *f))
+{
+	*f = (struct weir_future){ .loop = loop, .cancel = cancel };
+	refcount_set(&f->refs, 2); /* the caller's, and until it ends */
+	INIT_LIST_HEAD(&f->listeners);
+	refcount_inc(&loop->w->refs);
+}
+
+/* For a future that nobody else has seen, which needs no lock. */
+void weir_future_born_ended(struct weir_future *f, int64_t result)
+{
+	f->result = result;
+	f->ended = true;
+	refcount_set(&f->refs, 1);
+}
+
+/* Under the lock too: whoever holds that has a reference to the context. */
+void weir_future_put(struct weir_future *f)
+{
+	struct weir *w;
+
+	if (!f || !refcount_dec_and_test(&f->refs))
+		return;
+	w = f->loop->w;
+	free(f);
+	weir_context_put(w);
+}
+
+int weir_future_check(const struct weir_future *f)
+{
+	if (!f)
+		return weir_fail(-EINVAL, "the future is null");
+	if (f->loop->epoch != weir_epoch())
+		return weir_fail(
+			-ESTALE,
+			"the future belongs to the process that this one was forked from");
+	return 0;
+}
+
+void weir_future_listen(struct weir_future *f, struct weir_listener *listener,
+			struct list_head *due)
+{
+	lockdep_assert_held(&f->loop->lock);
+
+	refcount_inc(&f->refs);
+	listener->future = f;
+	list_add_tail(&listener->node, f->ended ? due : &f->listeners);
+}
+
+/* Drops the future's own reference. */
+void weir_future_settle(struct weir_future *f, int64_t result,
+			struct list_head *due)
+{
+	lockdep_assert_held(&f->loop->lock);
+
+	f->result = result;
+	f->awaited = NULL;
+	/* Pairs with has_ended(). */
+	smp_store_release(&f->ended, true);
+	f->loop->ended++;
+	while (!list_empty(&f->listeners))
+		list_move_tail(f->listeners.next, due);
+	weir_future_put(f);
+}
+
+/* A loop, so that a chain of any length ends without growing the stack. */
+void weir_future_notify(struct weir_loop *loop, struct list_head *due)
+{
+	while (!list_empty(due)) {
+		struct weir_listener *listener =
+			list_first_entry(due, struct weir_listener, node);
+
+		list_del(&listener->node);
+		listener->notify(listener, due);
+	}
+	weir_loop_changed(loop);
+}
+
+void weir_future_end(struct weir_future *f, int64_t result)
+{
+	struct weir_loop *loop = f->loop;
+	struct list_head due;
+
+	INIT_LIST_HEAD(&due);
+	weir_future_settle(f, result, &due);
+	weir_future_notify(loop, &due);
+}
+
+static bool has_ended(struct weir_future *f)
+{
+	/* Pairs with weir_future_settle(). */
+	return smp_load_acquire(&f->ended);
+}
+
+/* Returns 0, -ETIMEDOUT or -EINTR. */
+static int wait_until(struct weir_future *f, ktime_t deadline)
+{
+	struct weir_loop *loop = f->loop;
+	int ret = 0;
+
+	mutex_lock(&loop->lock);
+	while (!f->ended && !ret) {
+		if (list_empty(&loop->steps))
+			ret = weir_loop_turn(loop, deadline);
+		else if (deadline != WEIR_DEADLINE_NEVER &&
+			 deadline <= ktime_get())
+			ret = weir_loop_turn(loop, WEIR_DEADLINE_NOW);
+		weir_loop_run(loop, &loop->steps);
+	}
+	mutex_unlock(&loop->lock);
+
+	if (READ_ONCE(loop->w->closed))
+		weir_loop_close(loop->w);
+	return has_ended(f) ? 0 : ret;
+}
+
+int weir_future_wait(struct weir_future *f, int64_t timeout_ns)
+{
+	int ret = weir_future_check(f);
+
+	if (ret || has_ended(f))
+		return ret;
+	ret = wait_until(f, weir_deadline(timeout_ns));
+	if (ret != -ETIMEDOUT)
+		return ret ? weir_fail_errno(ret) : 0;
+	return weir_fail_later(timeout_ns > 0 ? ret : -EAGAIN,
+			       "the future has not ended yet", 0, 0);
+}
+
+bool weir_future_poll(struct weir_future *f)
+{
+	return !weir_future_wait(f, 0);
+}
+
+int64_t weir_future_result(struct weir_future *f)
+{
+	int ret = weir_future_check(f);
+
+	if (ret)
+		return ret;
+	if (!has_ended(f))
+		return weir_fail_later(-EINPROGRESS,
+				       "the future has not ended yet", 0, 0);
+	if (f->result < 0 && f->op)
+		weir_fail_op(f->op, f->result);
+	else if (f->result < 0)
+		weir_fail_errno(f->result);
+	return f->result;
+}
+
+int weir_future_cancel(struct weir_future *f)
+{
+	struct weir_future *last = f;
+	int ret = weir_future_check(f);
+
+	if (ret)
+		return ret;
+	mutex_lock(&f->loop->lock);
+	while (last->awaited)
+		last = last->awaited;
+	ret = last->ended || !last->cancel ? -EALREADY : last->cancel(last);
+	/* The port has the completion already, or another thread does. */
+	while (!ret && !f->ended)
+		weir_loop_turn(f->loop, WEIR_DEADLINE_NOW);
+	mutex_unlock(&f->loop->lock);
+
+	if (ret)
+		return weir_fail_later(-EALREADY,
+				       "it is too late to cancel the future", 0,
+				       0);
+	return 0;
+}
+
+static void callback_run(struct weir_listener *listener)
+{
+	struct callback *callback =
+		container_of(listener, struct callback, listener);
+
+	callback->fn(listener->future, callback->arg);
+	weir_future_put(listener->future);
+	free(callback);
+}
+
+static void callback_notify(struct weir_listener *listener,
+			    struct list_head *due __maybe_unused)
+{
+	struct weir_loop *loop = listener->future->loop;
+
+	weir_loop_defer(loop, listener, &loop->callbacks);
+}
+
+int weir_future_on_end(struct weir_future *f,
+		       void (*fn)(struct weir_future *f, void *arg), void *arg)
+{
+	int ret = weir_future_check(f);
+	struct callback *callback;
+	struct list_head due;
+
+	if (ret)
+		return ret;
+	if (!fn)
+		return weir_fail(-EINVAL, "the callback is null");
+	callback = malloc(sizeof(*callback));
+	if (!callback)
+		return weir_fail_errno(-ENOMEM);
+	*callback = (struct callback){
+		.listener = { .notify = callback_notify, .run = callback_run },
+		.fn = fn,
+		.arg = arg,
+	};
+
+	INIT_LIST_HEAD(&due);
+	mutex_lock(&f->loop->lock);
+	weir_future_listen(f, &callback->listener, &due);
+	weir_future_notify(f->loop, &due);
+	mutex_unlock(&f->loop->lock);
+	return 0;
+}

@@ -1,0 +1,195 @@
+/* SPDX-License-Identifier: MIT */
+/* The library's types and the calls between its files. */
+#ifndef WEIR_INTERNAL_H
+#define WEIR_INTERNAL_H
+
+#include <assert.h>
+#include <weir.h>
+#include <weir/ring.h>
+
+/* error.c */
+
+/* Each returns @error, a negative errno, after recording the sentence. */
+int weir_fail(int error, const char *format, ...) __printf(2, 3);
+/* Async-signal-safe: a literal, formatted with the numbers only when read. */
+int weir_fail_later(int error, const char *format, u64 a, u64 b);
+/* For the errors that mean the same after any call. Async-signal-safe. */
+int weir_fail_errno(int error);
+/* The same, for the result of one of the core's operations. */
+int weir_fail_op(unsigned int op, int error);
+
+/* context.c */
+
+struct weir {
+	refcount_t refs;
+	int fd; /* of the device, or -1 */
+	struct weir_local *local; /* or NULL */
+	bool closed;
+	struct weir_loop *loop; /* made when a process first needs one */
+};
+
+/*
+ * A forked child sees the word that this points to as 0, and then takes a new
+ * number, so whatever was cached under its parent's no longer counts.
+ */
+extern u64 *weir_epoch_word;
+u64 weir_epoch(void);
+
+void weir_context_put(struct weir *w);
+long weir_ioctl(int fd, unsigned int cmd, uintptr_t arg);
+int weir_fail_local(const char *what);
+int weir_name_arg(char to[WEIR_NAME_SIZE], const char *name);
+int weir_fail_name(int error, const char *name);
+int weir_sized_in(void *to, size_t size, const void *from, size_t from_size);
+
+static inline ktime_t weir_deadline(int64_t timeout_ns)
+{
+	ktime_t now;
+
+	if (timeout_ns <= 0)
+		return WEIR_DEADLINE_NOW;
+	if (timeout_ns == WEIR_FOREVER)
+		return WEIR_DEADLINE_NEVER;
+	now = ktime_get();
+	return now + min(timeout_ns, WEIR_DEADLINE_NEVER - now);
+}
+
+/* handle.c */
+
+/* A member's id below the epoch in which it is valid. */
+#define WEIR_SEAT_SHIFT 16
+#define WEIR_NO_SEAT U64_MAX
+
+/* Threads update these without a lock: a lost update only costs a spin. */
+struct weir_spin {
+	u32 skip; /* waits that are to sleep without a long spin */
+	u32 backoff;
+} __aligned(WEIR_APART);
+
+struct weir_queue {
+	/* Set once a side may use the mapping, and @joined once any can. */
+	u64 seats[WEIR_SIDES];
+	u64 joined;
+	const struct weir_block *newest; /* that it knows of; NULL if unmapped */
+	struct weir_map map;
+
+	struct weir *w;
+	int fd; /* or -1 */
+	struct weir_local_queue *local; /* or NULL */
+	struct weir_ioc_info info;
+	u8 *shadow; /* if unmapped: stands in for the cells that it leases */
+	bool had_futures;
+
+	struct weir_spin spin[WEIR_SIDES];
+};
+
+/* Returns the member's id, or 0 if @seat is not of this process. */
+static __always_inline u32 weir_seat_member(const u64 *seat)
+{
+	/* Pairs with weir_handle_join(). */
+	u64 value = smp_load_acquire(seat);
+
+	if (unlikely(value >> WEIR_SEAT_SHIFT != READ_ONCE(*weir_epoch_word)))
+		return 0;
+	return value & WEIR_MEMBER_MASK;
+}
+
+long weir_handle_call(struct weir_queue *q, unsigned int cmd, uintptr_t arg);
+int weir_handle_join(struct weir_queue *q);
+long weir_handle_op(struct weir_queue *q, unsigned int op,
+		    const struct weir_io *io);
+int weir_handle_create(struct weir *w, int fd, struct weir_local_queue *local,
+		       u32 access, unsigned int flags, struct weir_queue **out);
+int weir_handle_cells(struct weir_queue *q);
+void *weir_handle_cell(struct weir_queue *q, u32 index);
+
+/* mapped.c: the slow parts of the mapped door */
+
+/* The mapping cannot answer: call the core, with the deadline in the wait. */
+#define WEIR_ASK 1
+
+struct weir_wait {
+	int64_t timeout_ns;
+	ktime_t deadline; /* 0 until a call has needed it */
+};
+
+int weir_mapped_wait(struct weir_queue *q, enum weir_side side, u64 state,
+		     u32 room, struct weir_wait *wait, struct weir_hold *hold);
+int weir_mapped_put_slowly(struct weir_queue *q, u32 ring,
+			   struct weir_hold hold);
+ktime_t weir_wait_deadline(struct weir_wait *wait);
+
+/* message.c: struct weir_msg to and from the core's form */
+
+#define WEIR_CALL_MSGS 64U
+
+int weir_fail_outgoing(struct weir_queue *q, size_t len, u32 priority);
+
+static __always_inline int weir_check_outgoing(struct weir_queue *q,
+					       const void *data, size_t len,
+					       u32 priority)
+{
+	if (likely(len <= q->map.msg_size && (data || !len) &&
+		   (!priority || priority < q->info.config.priorities)))
+		return 0;
+	return min(weir_fail_outgoing(q, len, priority), -1);
+}
+
+static __always_inline void weir_msg_describe(struct weir_msg *msg, u32 len,
+					      u32 deliveries, u32 priority,
+					      u32 cell, u64 lease)
+{
+	msg->len = len;
+	msg->deliveries = deliveries;
+	msg->priority = priority;
+	msg->flags = 0;
+	msg->reserved32 = cell;
+	msg->reserved[0] = lease;
+}
+
+int weir_msg_request(struct weir_queue *q, unsigned int op,
+		     const struct weir_msg *msg, struct weir_iomsg *iomsg);
+void weir_msg_result(struct weir_queue *q, unsigned int op,
+		     const struct weir_iomsg *iomsg, struct weir_msg *msg);
+int weir_call_msgs(struct weir_queue *q, unsigned int op, struct weir_msg *msgs,
+		   unsigned int count, ktime_t deadline, u32 flags);
+
+/* local.c: the core's host when there is no module */
+
+int weir_local_open(struct weir_local **out);
+void weir_local_close(struct weir_local *local);
+int weir_local_create(struct weir_local *local,
+		      const struct weir_ioc_config *config,
+		      struct weir_local_queue *dead_letter,
+		      struct weir_local_queue **out);
+struct weir_local_queue *weir_local_get(struct weir_local_queue *queue);
+void weir_local_put(struct weir_local_queue *queue);
+void *weir_local_memory(struct weir_local_queue *queue);
+long weir_local_call(struct weir_local_queue *queue, u32 access,
+		     unsigned int cmd, uintptr_t arg);
+
+/* local_port.c: what WEIR_IOC_SUBMIT and a port are to the module */
+
+struct weir_local_request;
+
+int weir_local_port(struct weir_local *local);
+long weir_local_submit(struct weir_local_queue *queue, u32 access,
+		       const struct weir_ioc_submit *args,
+		       struct weir_local_request **out);
+int weir_local_cancel(struct weir_local_request *request);
+int weir_local_reap(struct weir_local *local,
+		    struct weir_completion *completions, int room);
+void weir_local_request_free(struct weir_local_request *request);
+
+/* async.c */
+
+void weir_async_close(struct weir_queue *q);
+
+/* loop.c */
+
+void weir_close_fd(int fd);
+int weir_epoll_of(int a, int b);
+void weir_loop_close(struct weir *w);
+void weir_loop_free(struct weir *w);
+
+#endif /* WEIR_INTERNAL_H */

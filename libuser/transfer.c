@@ -1,0 +1,325 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Sending and receiving. Each call tries the mapped door, and has the core do
+ * the whole operation where that door cannot.
+ */
+#include "mapped.h"
+
+/*
+ * A call of memcpy() costs more than a short message does, so those go as two
+ * overlapping moves of a fixed size.
+ */
+static __always_inline void copy_ends(u8 *to, const u8 *from, size_t len,
+				      size_t half)
+{
+	memcpy(to, from, half);
+	memcpy(to + len - half, from + len - half, half);
+}
+
+static __always_inline void copy(void *to, const void *from, size_t len)
+{
+	if (len - 32 <= 32)
+		copy_ends(to, from, len, 32);
+	else if (len - 16 <= 16)
+		copy_ends(to, from, len, 16);
+	else if (len - 8 <= 8)
+		copy_ends(to, from, len, 8);
+	else if (len)
+		memcpy(to, from, len);
+}
+
+static __always_inline int publish(struct weir_queue *q, struct weir_hold *hold,
+				   size_t len, u32 priority)
+{
+	hold->len = len;
+	WRITE_ONCE(hold->cell->len, hold->len);
+	return weir_mapped_put(q, WEIR_READY_RING(priority), hold);
+}
+
+/* Each *_mapped() returns WEIR_ASK, 0, or a recorded error. */
+static __always_inline int get_mapped(struct weir_queue *q, unsigned int op,
+				      u64 state, u32 room,
+				      struct weir_wait *wait,
+				      struct weir_hold *hold)
+{
+	enum weir_side side = op == WEIR_OP_SEND ? WEIR_SENDERS :
+						   WEIR_RECEIVERS;
+	int ret = weir_mapped_get(q, side, state, room, wait, hold);
+
+	if (unlikely(ret < 0))
+		weir_fail_op(op, ret);
+	return ret;
+}
+
+static __always_inline int send_mapped(struct weir_queue *q, const void *data,
+				       size_t len, u32 priority,
+				       struct weir_wait *wait)
+{
+	struct weir_hold hold;
+	int ret =
+		weir_check_outgoing(q, data, len, priority) ?:
+			get_mapped(q, WEIR_OP_SEND, WEIR_HELD, 0, wait, &hold);
+
+	if (unlikely(ret))
+		return ret;
+	copy(hold.data, data, len);
+	return publish(q, &hold, len, priority);
+}
+
+static __always_inline int recv_mapped(struct weir_queue *q, void *buf,
+				       u32 room, struct weir_wait *wait,
+				       struct weir_hold *hold)
+{
+	int ret;
+
+	if (unlikely(!buf && room))
+		return weir_fail_errno(-EFAULT);
+	ret = get_mapped(q, WEIR_OP_RECV, WEIR_HELD, room, wait, hold);
+	if (unlikely(ret))
+		return ret;
+	copy(buf, hold->data, hold->len);
+	/* It is delivered: whatever is wrong is for the next call to report. */
+	weir_mapped_put(q, WEIR_FREE_RING, hold);
+	return 0;
+}
+
+static noinline long call_bytes(struct weir_queue *q, unsigned int op,
+				const void *bytes, u32 len, u32 priority,
+				struct weir_wait *wait)
+{
+	struct weir_io io = {
+		.addr = (uintptr_t)bytes,
+		.len = len,
+		.deadline_ns = weir_wait_deadline(wait),
+		.priority = priority,
+	};
+
+	return weir_handle_op(q, op, &io);
+}
+
+static __always_inline int send_any(struct weir_queue *q, const void *data,
+				    size_t len, u32 priority,
+				    int64_t timeout_ns)
+{
+	struct weir_wait wait = { .timeout_ns = timeout_ns };
+	int ret = send_mapped(q, data, len, priority, &wait);
+
+	if (likely(ret != WEIR_ASK))
+		return ret;
+	return call_bytes(q, WEIR_OP_SEND, data, len, priority, &wait);
+}
+
+int weir_queue_send(struct weir_queue *q, const void *data, size_t len,
+		    int64_t timeout_ns)
+{
+	return send_any(q, data, len, 0, timeout_ns);
+}
+
+int weir_queue_send_priority(struct weir_queue *q, const void *data, size_t len,
+			     unsigned int priority, int64_t timeout_ns)
+{
+	return send_any(q, data, len, priority, timeout_ns);
+}
+
+ssize_t weir_queue_recv(struct weir_queue *q, void *buf, size_t size,
+			int64_t timeout_ns)
+{
+	struct weir_wait wait = { .timeout_ns = timeout_ns };
+	u32 room = min(size, q->map.msg_size);
+	struct weir_hold hold;
+	int ret = recv_mapped(q, buf, room, &wait, &hold);
+
+	if (likely(!ret))
+		return hold.len;
+	if (ret != WEIR_ASK)
+		return ret;
+	return call_bytes(q, WEIR_OP_RECV, buf, room, 0, &wait);
+}
+
+static __always_inline int send_msg(struct weir_queue *q, struct weir_msg *msg,
+				    struct weir_wait *wait)
+{
+	msg->flags = 0;
+	return send_mapped(q, msg->data, msg->len, msg->priority, wait);
+}
+
+static __always_inline int recv_msg(struct weir_queue *q, struct weir_msg *msg,
+				    struct weir_wait *wait)
+{
+	struct weir_hold hold;
+	int ret = recv_mapped(q, msg->data, min(msg->size, q->map.msg_size),
+			      wait, &hold);
+
+	if (!ret)
+		weir_msg_describe(msg, hold.len, 1,
+				  weir_word_priority(hold.word), 0, 0);
+	return ret;
+}
+
+static __always_inline int take_msg(struct weir_queue *q, struct weir_msg *msg,
+				    struct weir_wait *wait)
+{
+	struct weir_hold hold;
+	int ret;
+
+	/* The core must see the lease begin, if it is to end it. */
+	if (unlikely(q->info.config.lease_ns))
+		return WEIR_ASK;
+	ret = get_mapped(q, WEIR_OP_TAKE, WEIR_LEASED, U32_MAX, wait, &hold);
+	if (unlikely(ret))
+		return ret;
+	msg->data = hold.data;
+	msg->size = q->map.msg_size;
+	weir_msg_describe(msg, hold.len, 1, weir_word_priority(hold.word),
+			  hold.index, weir_lease_of(&q->map, hold.word));
+	return 0;
+}
+
+static __always_inline int reserve_msg(struct weir_queue *q,
+				       struct weir_msg *msg,
+				       struct weir_wait *wait)
+{
+	struct weir_hold hold;
+	int ret = get_mapped(q, WEIR_OP_SEND, WEIR_LEASED, 0, wait, &hold);
+
+	if (unlikely(ret))
+		return ret;
+	msg->data = hold.data;
+	msg->size = q->map.msg_size;
+	weir_msg_describe(msg, q->map.msg_size, 0, 0, hold.index,
+			  weir_lease_of(&q->map, hold.word));
+	return 0;
+}
+
+/* On any doubt, and with any of @flags set, the core decides. */
+static __always_inline bool end_lease(struct weir_queue *q,
+				      const struct weir_msg *msg, u32 flags,
+				      struct weir_hold *hold)
+{
+	const struct weir_block *newest = weir_mapped_newest(q);
+	u32 member = weir_seat_member(&q->joined);
+
+	hold->len = 0;
+	return newest && member && !(weir_mapped_flags(q) & flags) &&
+	       weir_lease_end(&q->map, newest, member, msg->reserved32,
+			      msg->reserved[0], hold);
+}
+
+static __always_inline int ack_msg(struct weir_queue *q, struct weir_msg *msg,
+				   struct weir_wait *wait __maybe_unused)
+{
+	struct weir_hold hold;
+
+	if (unlikely(!end_lease(q, msg, WEIR_FLAG_REMOVED, &hold)))
+		return WEIR_ASK;
+	return weir_mapped_put(q, WEIR_FREE_RING, &hold);
+}
+
+static __always_inline int commit_msg(struct weir_queue *q,
+				      struct weir_msg *msg,
+				      struct weir_wait *wait __maybe_unused)
+{
+	int ret = weir_check_outgoing(q, msg->data, msg->len, msg->priority);
+	struct weir_hold hold;
+
+	if (ret)
+		return ret;
+	if (!weir_lease_is_room(&q->map, msg->reserved[0]) ||
+	    !end_lease(q, msg, WEIR_FLAG_ASK(WEIR_SENDERS), &hold))
+		return WEIR_ASK;
+	/* The room may have been reserved through another handle. */
+	if (unlikely(msg->data != hold.data) && msg->len)
+		memmove(hold.data, msg->data, msg->len);
+	return publish(q, &hold, msg->len, msg->priority);
+}
+
+/* Deals with @msgs by @mapped where it can, and else by the core's @op. */
+static __always_inline int batch(struct weir_queue *q, unsigned int op,
+				 int (*mapped)(struct weir_queue *,
+					       struct weir_msg *,
+					       struct weir_wait *),
+				 struct weir_msg *msgs, unsigned int count,
+				 int64_t timeout_ns)
+{
+	bool receives = op == WEIR_OP_RECV_BATCH || op == WEIR_OP_TAKE;
+	struct weir_wait wait = { .timeout_ns = timeout_ns };
+	unsigned int done = 0;
+	int ret;
+
+	if (unlikely(!count))
+		return 0;
+	if (unlikely(!msgs))
+		return weir_fail_errno(-EFAULT);
+	count = min(count, (unsigned int)INT32_MAX);
+	do {
+		ret = mapped(q, &msgs[done], &wait);
+		if (likely(!ret)) {
+			done++;
+		} else if (ret == WEIR_ASK) {
+			ret = weir_call_msgs(q, op, &msgs[done], count - done,
+					     weir_wait_deadline(&wait), 0);
+			done += max(ret, 0);
+			/* The core stopped short because there was no more. */
+			if (receives && ret < (int)WEIR_CALL_MSGS)
+				break;
+		}
+		if (receives)
+			wait = (struct weir_wait){};
+	} while (ret >= 0 && done < count);
+	return done ? (int)done : ret;
+}
+
+int weir_queue_send_batch(struct weir_queue *q, struct weir_msg *msgs,
+			  unsigned int count, int64_t timeout_ns)
+{
+	return batch(q, WEIR_OP_SEND_BATCH, send_msg, msgs, count, timeout_ns);
+}
+
+int weir_queue_recv_batch(struct weir_queue *q, struct weir_msg *msgs,
+			  unsigned int count, int64_t timeout_ns)
+{
+	return batch(q, WEIR_OP_RECV_BATCH, recv_msg, msgs, count, timeout_ns);
+}
+
+int weir_queue_take_batch(struct weir_queue *q, struct weir_msg *msgs,
+			  unsigned int count, int64_t timeout_ns)
+{
+	return batch(q, WEIR_OP_TAKE, take_msg, msgs, count, timeout_ns);
+}
+
+int weir_queue_ack_batch(struct weir_queue *q, struct weir_msg *msgs,
+			 unsigned int count)
+{
+	return batch(q, WEIR_OP_ACK, ack_msg, msgs, count, 0);
+}
+
+int weir_queue_take(struct weir_queue *q, struct weir_msg *msg,
+		    int64_t timeout_ns)
+{
+	return min(batch(q, WEIR_OP_TAKE, take_msg, msg, 1, timeout_ns), 0);
+}
+
+int weir_queue_ack(struct weir_queue *q, struct weir_msg *msg)
+{
+	return min(batch(q, WEIR_OP_ACK, ack_msg, msg, 1, 0), 0);
+}
+
+int weir_queue_reserve(struct weir_queue *q, struct weir_msg *msg,
+		       int64_t timeout_ns)
+{
+	return min(batch(q, WEIR_OP_RESERVE, reserve_msg, msg, 1, timeout_ns),
+		   0);
+}
+
+int weir_queue_commit(struct weir_queue *q, struct weir_msg *msg)
+{
+	return min(batch(q, WEIR_OP_COMMIT, commit_msg, msg, 1, 0), 0);
+}
+
+int weir_queue_abort(struct weir_queue *q, struct weir_msg *msg)
+{
+	/* Or a mistaken abort would acknowledge a message. */
+	if (msg && !weir_lease_is_room(&q->map, msg->reserved[0]))
+		return weir_fail_errno(-ESTALE);
+	return weir_queue_ack(q, msg);
+}
