@@ -199,10 +199,11 @@ static noinline struct weir_link *link_create(const struct weir_handle *handle)
 static noinline int take_roles(struct weir_object *object,
 			       struct weir_member *member, u32 roles)
 {
-	static_assert(WEIR_ACCESS_SEND == BIT(WEIR_SENDERS) &&
-		      WEIR_ACCESS_RECV == BIT(WEIR_RECEIVERS) &&
-		      WEIR_CONFIG_ONE_SENDER == BIT(WEIR_SENDERS) &&
-		      WEIR_CONFIG_ONE_RECEIVER == BIT(WEIR_RECEIVERS));
+	/* Access, roles and the flags for one of each: a bit for each side. */
+	static_assert(BIT(WEIR_SENDERS) == WEIR_ACCESS_SEND);
+	static_assert(BIT(WEIR_RECEIVERS) == WEIR_ACCESS_RECV);
+	static_assert(BIT(WEIR_SENDERS) == WEIR_CONFIG_ONE_SENDER);
+	static_assert(BIT(WEIR_RECEIVERS) == WEIR_CONFIG_ONE_RECEIVER);
 
 	guard(mutex)(&object->roster_lock);
 

@@ -22,20 +22,23 @@ int weir_owner_check_gid(u32 gid, kgid_t *kgid)
 
 struct weir_owner weir_owner_of(struct weir_object *object)
 {
-	guard(spinlock)(&names_lock);
+	struct weir_owner owner;
 
-	return object->owner;
+	spin_lock(&names_lock);
+	owner = object->owner;
+	spin_unlock(&names_lock);
+	return owner;
 }
 
 void weir_owner_change(struct weir_object *object, const kgid_t *gid,
 		       const u32 *mode)
 {
-	guard(spinlock)(&names_lock);
-
+	spin_lock(&names_lock);
 	if (gid)
 		object->owner.gid = *gid;
 	if (mode)
 		object->owner.mode = *mode;
+	spin_unlock(&names_lock);
 }
 
 bool weir_owner_is_caller(struct weir_object *object)
@@ -79,24 +82,32 @@ static int compare_nodes(struct rb_node *a, const struct rb_node *b)
 /* A name holds its object and the module, so that no message is unloaded. */
 int weir_name_add(struct weir_object *object)
 {
-	guard(spinlock)(&names_lock);
+	int ret = -EEXIST;
 
-	if (rb_find_add(&object->name_node, &names, compare_nodes))
-		return -EEXIST;
-	weir_object_get(object);
-	__module_get(THIS_MODULE);
-	return 0;
+	spin_lock(&names_lock);
+	if (!rb_find_add(&object->name_node, &names, compare_nodes)) {
+		weir_object_get(object);
+		__module_get(THIS_MODULE);
+		ret = 0;
+	}
+	spin_unlock(&names_lock);
+	return ret;
+}
+
+static struct weir_object *get_named(const struct rb_node *node)
+{
+	return node ? weir_object_get(named(node)) : NULL;
 }
 
 /* Returns a reference, or NULL. */
 struct weir_object *weir_name_find(const char *name)
 {
-	struct rb_node *node;
+	struct weir_object *object;
 
-	guard(spinlock)(&names_lock);
-
-	node = rb_find(name, &names, compare_name);
-	return node ? weir_object_get(named(node)) : NULL;
+	spin_lock(&names_lock);
+	object = get_named(rb_find(name, &names, compare_name));
+	spin_unlock(&names_lock);
+	return object;
 }
 
 int weir_name_remove(const char *name, bool force)
@@ -123,9 +134,9 @@ int weir_name_remove(const char *name, bool force)
 static struct weir_object *find_after(const char *name)
 {
 	struct rb_node *node, *after = NULL;
+	struct weir_object *object;
 
-	guard(spinlock)(&names_lock);
-
+	spin_lock(&names_lock);
 	for (node = names.rb_node; node;) {
 		if (compare_name(name, node) < 0) {
 			after = node;
@@ -134,7 +145,9 @@ static struct weir_object *find_after(const char *name)
 			node = node->rb_right;
 		}
 	}
-	return after ? weir_object_get(named(after)) : NULL;
+	object = get_named(after);
+	spin_unlock(&names_lock);
+	return object;
 }
 
 /* Moves @name to the next one that the caller may open. */

@@ -53,12 +53,12 @@ static struct port_request *pop_woken(struct port *port)
 {
 	struct port_request *request;
 
-	guard(spinlock)(&port->lock);
-
+	spin_lock(&port->lock);
 	request = list_first_entry_or_null(&port->woken, struct port_request,
 					   node);
 	if (request)
 		list_del_init(&request->node);
+	spin_unlock(&port->lock);
 	return request;
 }
 
@@ -72,9 +72,9 @@ static int report(struct port_request *request, char __user *buf)
 	completion.result = request->result;
 
 	if (copy_to_user(buf, &completion, sizeof(completion))) {
-		guard(spinlock)(&request->port->lock);
-
+		spin_lock(&request->port->lock);
 		list_add(&request->node, &request->port->woken);
+		spin_unlock(&request->port->lock);
 		return -EFAULT;
 	}
 	free_request(request);
@@ -108,25 +108,27 @@ static ssize_t port_read(struct file *file, char __user *buf, size_t size,
 static __poll_t port_poll(struct file *file, poll_table *table)
 {
 	struct port *port = file->private_data;
+	bool empty;
 
 	poll_wait(file, &port->readers, table);
-
-	guard(spinlock)(&port->lock);
-
-	return list_empty(&port->woken) ? 0 : EPOLLIN | EPOLLRDNORM;
+	spin_lock(&port->lock);
+	empty = list_empty(&port->woken);
+	spin_unlock(&port->lock);
+	return empty ? 0 : EPOLLIN | EPOLLRDNORM;
 }
 
 /* The newest first, since each message that is given back goes first. */
 static struct port_request *last_request(struct port *port)
 {
+	struct port_request *request = NULL;
 	struct list_head *list;
 
-	guard(spinlock)(&port->lock);
-
+	spin_lock(&port->lock);
 	list = list_empty(&port->parked) ? &port->woken : &port->parked;
-	return list_empty(list) ?
-		       NULL :
-		       list_last_entry(list, struct port_request, node);
+	if (!list_empty(list))
+		request = list_last_entry(list, struct port_request, node);
+	spin_unlock(&port->lock);
+	return request;
 }
 
 static int port_release(struct inode *inode, struct file *file)

@@ -112,14 +112,17 @@ bool weir_quota_could_fit(u64 bytes)
 
 int weir_quota_charge(struct weir_quota *quota, size_t bytes)
 {
-	guard(spinlock)(&quota_lock);
+	bool fits;
 
-	return charge(quota, WEIR_BYTES, bytes) ? 0 : -EDQUOT;
+	spin_lock(&quota_lock);
+	fits = charge(quota, WEIR_BYTES, bytes);
+	spin_unlock(&quota_lock);
+	return fits ? 0 : -EDQUOT;
 }
 
 void weir_quota_uncharge(struct weir_quota *quota, size_t bytes)
 {
-	guard(spinlock)(&quota_lock);
-
+	spin_lock(&quota_lock);
 	quota->used[WEIR_BYTES] -= bytes;
+	spin_unlock(&quota_lock);
 }

@@ -21,7 +21,7 @@ struct orphan {
 /* Did the member get as far as putting the cell on the ring of its stamp? */
 static bool was_handed_on(struct weir_core *core, const struct orphan *orphan)
 {
-	u64 position = orphan->word >> WEIR_POSITION_SHIFT, index;
+	u64 position = orphan->word >> WEIR_POSITION_SHIFT, entry, index;
 	u32 id = weir_word_ring(orphan->word);
 	struct weir_ring ring;
 
@@ -30,9 +30,8 @@ static bool was_handed_on(struct weir_core *core, const struct orphan *orphan)
 		return false;
 	ring = weir_core_ring(core, array_index_nospec(id, core->map.rings));
 	/* Pairs with the put that overwrites the entry once it is consumed. */
-	index = weir_ring_index(&ring, position,
-				smp_load_acquire(
-					weir_ring_slot(&ring, position)));
+	entry = smp_load_acquire(weir_ring_slot(&ring, position));
+	index = weir_ring_index(&ring, position, entry);
 	/* The word has only the low bits of the position. */
 	return !(index & WEIR_ENTRY_VOID) &&
 	       (index << WEIR_POSITION_SHIFT >> WEIR_POSITION_SHIFT) ==

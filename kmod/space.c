@@ -28,8 +28,7 @@ static void space_died(struct weir_space *space)
 {
 	struct weir_link *link;
 
-	guard(spinlock)(&space->lock);
-
+	spin_lock(&space->lock);
 	/* Pairs with weir_space_is_dead(): the repair sees its last writes. */
 	smp_store_release(&space->dead, true);
 	list_for_each_entry(link, &space->links, space_node) {
@@ -38,6 +37,7 @@ static void space_died(struct weir_space *space)
 				&weir_object_get(link->object)->repair_work))
 			refcount_dec(&link->object->refs);
 	}
+	spin_unlock(&space->lock);
 }
 
 bool weir_space_is_dead(const struct weir_space *space)
@@ -106,9 +106,9 @@ int weir_space_attach(struct weir_link *link)
 						     PTR_ERR(notifier);
 	link->space = space_of(notifier);
 
-	guard(spinlock)(&link->space->lock);
-
+	spin_lock(&link->space->lock);
 	list_add(&link->space_node, &link->space->links);
+	spin_unlock(&link->space->lock);
 	return 0;
 }
 

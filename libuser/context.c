@@ -231,7 +231,9 @@ int weir_next_name(struct weir *w, char name[WEIR_NAME_MAX + 1])
 
 	if (w->local)
 		return weir_fail_local("names");
-	ret = name && !*name ? 0 : weir_name_arg(args.name, name);
+	if (!name)
+		return weir_fail(-EINVAL, "the name is null");
+	ret = *name ? weir_name_arg(args.name, name) : 0;
 	if (ret)
 		return ret;
 	ret = weir_ioctl(w->fd, WEIR_IOC_NEXT_NAME, (uintptr_t)&args);

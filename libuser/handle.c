@@ -146,10 +146,6 @@ int weir_handle_create(struct weir *w, int fd, struct weir_local_queue *local,
 
 static int check_open(unsigned int flags, struct weir_queue **out)
 {
-	static_assert(WEIR_SEND == WEIR_ACCESS_SEND &&
-			      WEIR_RECV == WEIR_ACCESS_RECV,
-		      "access is passed on unchanged");
-
 	if (flags & ~OPEN_FLAGS)
 		return weir_fail(-EINVAL, "unknown flags %#x",
 				 flags & ~OPEN_FLAGS);

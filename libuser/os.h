@@ -42,14 +42,18 @@ typedef s64 ktime_t;
 #define container_of(ptr, type, member) \
 	((type *)((char *)(ptr)-offsetof(type, member)))
 
-#define weir_pick(a, op, b, x, y)    \
-	({                           \
-		__auto_type x = (a); \
-		__auto_type y = (b); \
-		x op y ? x : y;      \
+#define min(a, b)                              \
+	({                                     \
+		__auto_type min_a = (a);       \
+		__auto_type min_b = (b);       \
+		min_a < min_b ? min_a : min_b; \
 	})
-#define min(a, b) weir_pick(a, <, b, min_a, min_b)
-#define max(a, b) weir_pick(a, >, b, max_a, max_b)
+#define max(a, b)                              \
+	({                                     \
+		__auto_type max_a = (a);       \
+		__auto_type max_b = (b);       \
+		max_a > max_b ? max_a : max_b; \
+	})
 
 static inline u32 fls(u32 x)
 {

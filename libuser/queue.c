@@ -10,23 +10,25 @@
 #define CREATE_FLAGS \
 	(WEIR_CONFIG_ALL << CONFIG_SHIFT | WEIR_NO_MAP | WEIR_IF_MISSING)
 
-static_assert(WEIR_ONE_SENDER == WEIR_CONFIG_ONE_SENDER << CONFIG_SHIFT &&
-		      WEIR_ONE_RECEIVER == WEIR_CONFIG_ONE_RECEIVER
-						   << CONFIG_SHIFT &&
-		      WEIR_FAIR == WEIR_CONFIG_FAIR << CONFIG_SHIFT &&
-		      WEIR_ELASTIC == WEIR_CONFIG_ELASTIC << CONFIG_SHIFT &&
-		      WEIR_TERMINATED == WEIR_STATE_TERMINATED << STATE_SHIFT &&
-		      WEIR_REMOVED == WEIR_STATE_REMOVED << STATE_SHIFT,
-	      "flags are shifted");
-static_assert(WEIR_OVERFLOW_REJECT == WEIR_FULL_REJECT &&
-		      WEIR_OVERFLOW_DISCARD == WEIR_FULL_DISCARD &&
-		      WEIR_OVERFLOW_DISCARD_OLDEST ==
-			      WEIR_FULL_DISCARD_OLDEST &&
-		      WEIR_SET_CAPACITY == WEIR_CHANGE_CAPACITY &&
-		      WEIR_SET_OVERFLOW == WEIR_CHANGE_OVERFLOW &&
-		      WEIR_SET_MODE == WEIR_CHANGE_MODE &&
-		      WEIR_SET_GID == WEIR_CHANGE_GID,
-	      "policies and fields are passed on unchanged");
+/* These pass between the caller and the core with no translation. */
+#define SAME(ours, theirs) static_assert(!((ours) - (theirs)), #ours)
+
+SAME(WEIR_SEND, WEIR_ACCESS_SEND);
+SAME(WEIR_RECV, WEIR_ACCESS_RECV);
+SAME(WEIR_ONE_SENDER, WEIR_CONFIG_ONE_SENDER << CONFIG_SHIFT);
+SAME(WEIR_ONE_RECEIVER, WEIR_CONFIG_ONE_RECEIVER << CONFIG_SHIFT);
+SAME(WEIR_FAIR, WEIR_CONFIG_FAIR << CONFIG_SHIFT);
+SAME(WEIR_ELASTIC, WEIR_CONFIG_ELASTIC << CONFIG_SHIFT);
+SAME(WEIR_TERMINATED, WEIR_STATE_TERMINATED << STATE_SHIFT);
+SAME(WEIR_REMOVED, WEIR_STATE_REMOVED << STATE_SHIFT);
+SAME(WEIR_OVERFLOW_REJECT, WEIR_FULL_REJECT);
+SAME(WEIR_OVERFLOW_DISCARD, WEIR_FULL_DISCARD);
+SAME(WEIR_OVERFLOW_DISCARD_OLDEST, WEIR_FULL_DISCARD_OLDEST);
+SAME(WEIR_SET_CAPACITY, WEIR_CHANGE_CAPACITY);
+SAME(WEIR_SET_OVERFLOW, WEIR_CHANGE_OVERFLOW);
+SAME(WEIR_SET_MODE, WEIR_CHANGE_MODE);
+SAME(WEIR_SET_GID, WEIR_CHANGE_GID);
+SAME(WEIR_DROPPED, WEIR_DISCARDED);
 
 /* Too large stays too large. */
 static u32 narrow(u64 value)
@@ -130,10 +132,10 @@ static int fail_create(int error, const struct weir_ioc_create *args)
 }
 
 int weir_queue_create(struct weir *w, const char *name,
-		      const struct weir_queue_opts *given,
+		      const struct weir_queue_opts *opts,
 		      struct weir_queue **out)
 {
-	struct weir_queue_opts opts = {};
+	struct weir_queue_opts known = {};
 	struct weir_ioc_create args = {};
 	int ret = 0;
 
@@ -142,19 +144,19 @@ int weir_queue_create(struct weir *w, const char *name,
 	if (name)
 		ret = w->local ? weir_fail_local("names") :
 				 weir_name_arg(args.name, name);
-	if (!ret && given)
-		ret = weir_sized_in(&opts, sizeof(opts), given, given->size);
+	if (!ret && opts)
+		ret = weir_sized_in(&known, sizeof(known), opts, opts->size);
 	if (!ret)
-		ret = read_opts(w, &opts, &args);
+		ret = read_opts(w, &known, &args);
 	if (ret)
 		return ret;
 	if (w->local)
-		return create_local(w, &opts, &args.config, out);
+		return create_local(w, &known, &args.config, out);
 
 	ret = weir_ioctl(w->fd, WEIR_IOC_CREATE_QUEUE, (uintptr_t)&args);
 	if (ret < 0)
 		return fail_create(ret, &args);
-	return weir_handle_create(w, ret, NULL, 0, opts.flags, out);
+	return weir_handle_create(w, ret, NULL, 0, known.flags, out);
 }
 
 int weir_queue_terminate(struct weir_queue *q)
@@ -193,24 +195,24 @@ static int check_change(struct weir_queue *q,
 }
 
 int weir_queue_set(struct weir_queue *q,
-		   const struct weir_queue_settings *given)
+		   const struct weir_queue_settings *settings)
 {
-	struct weir_queue_settings settings;
+	struct weir_queue_settings known;
 	struct weir_ioc_change change;
 	int ret;
 
-	if (!given)
+	if (!settings)
 		return weir_fail(-EINVAL, "the settings are null");
-	ret = weir_sized_in(&settings, sizeof(settings), given, given->size);
+	ret = weir_sized_in(&known, sizeof(known), settings, settings->size);
 	if (ret)
 		return ret;
 	change = (struct weir_ioc_change){
-		.fields = settings.fields,
-		.capacity = narrow(settings.capacity),
-		.overflow = settings.overflow,
-		.mode = settings.mode,
-		.gid = settings.gid,
-		.pad = settings.reserved,
+		.fields = known.fields,
+		.capacity = narrow(known.capacity),
+		.overflow = known.overflow,
+		.mode = known.mode,
+		.gid = known.gid,
+		.pad = known.reserved,
 	};
 	ret = check_change(q, &change);
 	if (ret)
@@ -224,13 +226,13 @@ int weir_queue_set(struct weir_queue *q,
 	return ret ? weir_fail_errno(ret) : 0;
 }
 
-int weir_queue_stat(struct weir_queue *q, struct weir_queue_stat *out)
+int weir_queue_stat(struct weir_queue *q, struct weir_queue_stat *stat)
 {
-	struct weir_queue_stat stat;
+	struct weir_queue_stat known;
 	struct weir_ioc_stat in;
 	int ret;
 
-	if (!out || out->size < offsetof(struct weir_queue_stat, name))
+	if (!stat || stat->size < offsetof(struct weir_queue_stat, name))
 		return weir_fail(
 			-EINVAL,
 			"set the size field to the size of its structure");
@@ -238,8 +240,8 @@ int weir_queue_stat(struct weir_queue *q, struct weir_queue_stat *out)
 	if (ret)
 		return weir_fail_errno(ret);
 
-	stat = (struct weir_queue_stat){
-		.size = min(out->size, sizeof(stat)),
+	known = (struct weir_queue_stat){
+		.size = min(stat->size, sizeof(known)),
 		.flags = q->info.access |
 			 (READ_ONCE(q->newest) ? 0 : WEIR_NO_MAP) |
 			 in.config.flags << CONFIG_SHIFT |
@@ -274,8 +276,8 @@ int weir_queue_stat(struct weir_queue *q, struct weir_queue_stat *out)
 		.dropped = in.dropped,
 		.dead_lettered = in.dead_lettered,
 	};
-	memcpy(stat.name, in.name, sizeof(stat.name));
-	memcpy(stat.dead_letter, in.dead_letter, sizeof(stat.dead_letter));
-	memcpy(out, &stat, stat.size);
+	memcpy(known.name, in.name, sizeof(known.name));
+	memcpy(known.dead_letter, in.dead_letter, sizeof(known.dead_letter));
+	memcpy(stat, &known, known.size);
 	return 0;
 }

@@ -12,8 +12,6 @@
 
 /* A waiter's result while it is in line, and a request's while it is parked. */
 #define WEIR_PARKED (-EINPROGRESS)
-/* A send's result when a policy dropped its message. */
-#define WEIR_DISCARDED 1
 
 #define WEIR_NO_CELL U32_MAX
 

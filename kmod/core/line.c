@@ -25,7 +25,7 @@ static u32 wanted_flags(struct weir_core *core)
 	}
 	if (core->terminated) {
 		flags |= WEIR_FLAG_ASK(WEIR_SENDERS);
-		/* The last acknowledgement ends the stream. */
+		/* The last ack ends the stream. */
 		if (flags & WEIR_FLAG_WAKE(WEIR_RECEIVERS))
 			flags |= WEIR_FLAG_WAKE(WEIR_SENDERS);
 	}

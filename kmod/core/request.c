@@ -105,28 +105,29 @@ static long op_requeue(struct weir_request *req)
 	return ret;
 }
 
-#define OP(op) [_IOC_NR(op) - _IOC_NR(WEIR_OP(0))]
+#define NR(op) (_IOC_NR(op) - _IOC_NR(WEIR_OP(0)))
 #define SENDS .access = WEIR_ACCESS_SEND, .waits = true
 #define RECEIVES .access = WEIR_ACCESS_RECV, .waits = true
 #define MANAGES .access = WEIR_ACCESS_SEND, .manages = true
 
 /* A lease is its own permission, so ending one needs no access. */
 static const struct weir_op ops[] = {
-	OP(WEIR_OP_SEND) = { .run = weir_op_send, SENDS },
-	OP(WEIR_OP_RECV) = { .run = weir_op_recv, RECEIVES },
-	OP(WEIR_OP_SEND_BATCH) = { .run = weir_op_send_batch, SENDS },
-	OP(WEIR_OP_RECV_BATCH) = { .run = weir_op_recv_batch, RECEIVES },
-	OP(WEIR_OP_RESERVE) = { .run = weir_op_reserve, SENDS },
-	OP(WEIR_OP_COMMIT) = { .run = weir_op_commit,
-			       .flags = WEIR_IO_IN_PLACE },
-	OP(WEIR_OP_TAKE) = { .run = weir_op_take,
-			     .flags = WEIR_IO_IN_PLACE | WEIR_IO_BY_CELL,
-			     RECEIVES },
-	OP(WEIR_OP_ACK) = { .run = weir_op_ack },
-	OP(WEIR_OP_NACK) = { .run = weir_op_nack, .flags = WEIR_IO_UNCHARGED },
-	OP(WEIR_OP_TERMINATE) = { .run = op_terminate, MANAGES },
-	OP(WEIR_OP_PEEK) = { .run = op_peek, .access = WEIR_ACCESS_RECV },
-	OP(WEIR_OP_REQUEUE) = { .run = op_requeue, MANAGES },
+	[NR(WEIR_OP_SEND)] = { .run = weir_op_send, SENDS },
+	[NR(WEIR_OP_RECV)] = { .run = weir_op_recv, RECEIVES },
+	[NR(WEIR_OP_SEND_BATCH)] = { .run = weir_op_send_batch, SENDS },
+	[NR(WEIR_OP_RECV_BATCH)] = { .run = weir_op_recv_batch, RECEIVES },
+	[NR(WEIR_OP_RESERVE)] = { .run = weir_op_reserve, SENDS },
+	[NR(WEIR_OP_COMMIT)] = { .run = weir_op_commit,
+				 .flags = WEIR_IO_IN_PLACE },
+	[NR(WEIR_OP_TAKE)] = { .run = weir_op_take,
+			       .flags = WEIR_IO_IN_PLACE | WEIR_IO_BY_CELL,
+			       RECEIVES },
+	[NR(WEIR_OP_ACK)] = { .run = weir_op_ack },
+	[NR(WEIR_OP_NACK)] = { .run = weir_op_nack,
+			       .flags = WEIR_IO_UNCHARGED },
+	[NR(WEIR_OP_TERMINATE)] = { .run = op_terminate, MANAGES },
+	[NR(WEIR_OP_PEEK)] = { .run = op_peek, .access = WEIR_ACCESS_RECV },
+	[NR(WEIR_OP_REQUEUE)] = { .run = op_requeue, MANAGES },
 };
 
 /* Returns NULL for a number that is not one of the core's operations. */

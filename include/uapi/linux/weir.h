@@ -123,6 +123,9 @@ struct weir_ioc_change {
 	__u32 pad;
 };
 
+/* The result of a SEND whose message a policy dropped. */
+#define WEIR_DISCARDED 1
+
 #define WEIR_IOMSG_DROPPED (1U << 0)
 
 /* One message of a batch, or one lease. */
