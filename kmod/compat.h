@@ -30,6 +30,11 @@
 
 /* Defines @name, task work that calls @fn(cmd, issue_flags, task_is_dead). */
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 19, 0)
+static inline bool weir_task_is_dead(unsigned int issue_flags)
+{
+	return issue_flags & IO_URING_F_TASK_DEAD;
+}
+
 #define WEIR_URING_TASK_WORK(name, fn)                                 \
 	static void name(struct io_uring_cmd *cmd, unsigned int flags) \
 	{                                                              \
