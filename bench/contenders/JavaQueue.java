@@ -1,0 +1,174 @@
+// SPDX-License-Identifier: MIT
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.ArrayBlockingQueue;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.Phaser;
+import java.util.concurrent.atomic.AtomicLongArray;
+import java.util.concurrent.locks.LockSupport;
+
+/**
+ * ArrayBlockingQueue, with the arguments, phases and figures of conductor.c
+ * and the messages of payload.h.
+ */
+public final class JavaQueue {
+	private static final int SLOTS = 1024;
+	private static final int WORDS = 8;
+	private static final int MAX_SENDERS = 16;
+	private static final long RUN_NANOS = 200_000_000;
+	/** Several, so that the compiler also sees the loops being left. */
+	private static final int WARM_UP_PHASES = 5;
+
+	private static final List<Tally> sent = new ArrayList<>();
+	private static final List<Tally> received = new ArrayList<>();
+	private static final Phaser phase = new Phaser(1);
+	private static volatile boolean stop;
+
+	private interface Step {
+		void run() throws InterruptedException;
+	}
+
+	/** Written by one thread, and padded against false sharing. */
+	private static final class Tally {
+		static final int COUNT = 16;
+		static final int DIGEST = 17;
+		static final int LATEST = 18;
+
+		final AtomicLongArray cells = new AtomicLongArray(64);
+
+		Tally(List<Tally> side) {
+			side.add(this);
+		}
+
+		long add(long stamp) {
+			long hash = stamp * 0x9e3779b97f4a7c15L;
+
+			hash ^= hash >>> 32;
+			cells.setPlain(DIGEST, cells.getPlain(DIGEST) + hash);
+			// Pairs with the read in total().
+			cells.setRelease(COUNT, cells.getPlain(COUNT) + 1);
+			return hash;
+		}
+
+		/** A new array costs a pointer's bump, and is never in use. */
+		long[] fill(int sender) {
+			long sequence = cells.getPlain(COUNT) + 1;
+			long stamp = sequence * MAX_SENDERS + sender;
+			long hash = add(stamp);
+			long[] words = new long[WORDS];
+
+			words[0] = stamp;
+			for (int i = 1; i < WORDS; i++)
+				words[i] = hash + i;
+			return words;
+		}
+
+		void check(long[] words) {
+			long stamp = words[0];
+			int latest = LATEST + (int)(stamp & (MAX_SENDERS - 1));
+			long hash = add(stamp);
+			long damage = 0;
+
+			for (int i = 1; i < WORDS; i++)
+				damage |= words[i] ^ (hash + i);
+			if (damage != 0 || stamp <= cells.getPlain(latest))
+				fail("a message is damaged or out of order");
+			cells.setPlain(latest, stamp);
+		}
+	}
+
+	private static void fail(String reason) {
+		System.err.println("JavaQueue: " + reason);
+		System.exit(1);
+	}
+
+	private static void repeat(Step step) {
+		new Thread(() -> {
+			try {
+				for (;;)
+					step.run();
+			} catch (InterruptedException | RuntimeException e) {
+				fail(e.toString());
+			}
+		}).start();
+	}
+
+	private static void repeatInPhases(Step step) {
+		phase.register();
+		repeat(() -> {
+			phase.arriveAndAwaitAdvance();
+			while (!stop)
+				step.run();
+			phase.arriveAndAwaitAdvance();
+		});
+	}
+
+	private static void startPair(BlockingQueue<long[]> queue, int index) {
+		Tally out = new Tally(sent);
+		Tally in = new Tally(received);
+
+		repeatInPhases(() -> queue.put(out.fill(index)));
+		repeat(() -> in.check(queue.take()));
+	}
+
+	private static void startEcho(BlockingQueue<long[]> requests,
+				      BlockingQueue<long[]> replies) {
+		Tally out = new Tally(sent);
+		Tally in = new Tally(received);
+
+		repeatInPhases(() -> {
+			requests.put(out.fill(0));
+			in.check(replies.take());
+		});
+		repeat(() -> replies.put(requests.take()));
+	}
+
+	private static long total(List<Tally> side, int cell) {
+		long sum = 0;
+
+		for (Tally tally : side)
+			sum += tally.cells.get(cell);
+		return sum;
+	}
+
+	/** Returns how many messages have arrived since the start. */
+	private static long runPhase() {
+		stop = false;
+		phase.arriveAndAwaitAdvance();
+		LockSupport.parkNanos(RUN_NANOS);
+		stop = true;
+		phase.arriveAndAwaitAdvance();
+
+		while (total(received, Tally.COUNT) < total(sent, Tally.COUNT))
+			LockSupport.parkNanos(200_000);
+		if (total(received, Tally.DIGEST) != total(sent, Tally.DIGEST))
+			fail("a message was doubled or invented");
+		return total(sent, Tally.COUNT);
+	}
+
+	public static void main(String[] args) {
+		if (args.length < 3 || Integer.parseInt(args[2]) != WORDS * 8)
+			fail("takes stream|round-trip PAIRS 64 [fair]");
+
+		boolean roundTrip = args[0].equals("round-trip");
+		boolean fair = args.length > 3 && args[3].equals("fair");
+		var queue = new ArrayBlockingQueue<long[]>(SLOTS, fair);
+		long warmUp = 0;
+
+		if (roundTrip)
+			startEcho(queue, new ArrayBlockingQueue<>(SLOTS, fair));
+		else
+			for (int i = 0; i < Integer.parseInt(args[1]); i++)
+				startPair(queue, i);
+		for (int i = 0; i < WARM_UP_PHASES; i++)
+			warmUp = runPhase();
+
+		long start = System.nanoTime();
+		double count = runPhase() - warmUp;
+		double micros = (System.nanoTime() - start) / 1e3;
+
+		System.out.println(roundTrip ? micros / count : count / micros);
+		System.exit(0);
+	}
+}

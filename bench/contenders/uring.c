@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: MIT
+/* weir's io_uring commands, one command for each system call. */
+#include <liburing.h>
+#include <weir_uring.h>
+
+#include "queues.h"
+
+struct submitter {
+	struct io_uring ring;
+	struct weir_iomsg msgs[BATCH];
+};
+
+static void attach(struct end *end)
+{
+	struct submitter *own = alloc_private(sizeof(*own));
+	size_t size = end->load->size;
+	int error = io_uring_queue_init(1, &own->ring,
+					IORING_SETUP_SINGLE_ISSUER |
+						IORING_SETUP_DEFER_TASKRUN);
+
+	if (error)
+		errx(1, "io_uring: %s", strerror(-error));
+	for (unsigned int i = 0; i < BATCH; i++)
+		own->msgs[i] = (struct weir_iomsg){
+			.data = (uintptr_t)message_at(end, size, i),
+			.size = size,
+			.len = size,
+		};
+	end->state = own;
+}
+
+static __always_inline struct io_uring_sqe *next_sqe(struct submitter *own)
+{
+	return io_uring_get_sqe(&own->ring);
+}
+
+static __always_inline int complete(struct submitter *own)
+{
+	int result = io_uring_submit_and_wait(&own->ring, 1);
+	struct io_uring_cqe *cqe;
+
+	if (result >= 0)
+		result = io_uring_wait_cqe(&own->ring, &cqe) ?: cqe->res;
+	if (result < 0)
+		errx(1, "io_uring command: %s", strerror(-result));
+	io_uring_cq_advance(&own->ring, 1);
+	return result;
+}
+
+static __always_inline void send_one(const struct end *end, size_t size)
+{
+	weir_prep_send(next_sqe(end->state), end->queue, end->buf, size,
+		       WEIR_FOREVER);
+	complete(end->state);
+}
+
+static __always_inline unsigned int recv_one(const struct end *end, size_t size)
+{
+	weir_prep_recv(next_sqe(end->state), end->queue, end->buf, size,
+		       WEIR_FOREVER);
+	return whole(complete(end->state), size);
+}
+
+static void work_singly(struct worker *worker)
+{
+	work(worker, send_one, recv_one, 1);
+}
+
+static __always_inline void send_batch(const struct end *end, size_t size)
+{
+	struct submitter *own = end->state;
+
+	/* A command waits for its first message only. */
+	for (int sent = 0; sent < BATCH; sent += complete(own))
+		weir_prep_send_batch(next_sqe(own), end->queue,
+				     own->msgs + sent, BATCH - sent,
+				     WEIR_FOREVER);
+}
+
+static __always_inline unsigned int recv_batch(const struct end *end,
+					       size_t size)
+{
+	struct submitter *own = end->state;
+	int count;
+
+	weir_prep_recv_batch(next_sqe(own), end->queue, own->msgs, BATCH,
+			     WEIR_FOREVER);
+	count = complete(own);
+	for (int i = 0; i < count; i++)
+		whole(own->msgs[i].len, size);
+	return count;
+}
+
+static void work_in_batches(struct worker *worker)
+{
+	work(worker, send_batch, recv_batch, BATCH);
+}
+
+const struct transport transports[] = {
+	{ .create = create_unmapped, .attach = attach, .work = work_singly },
+	{ "batch", .create = create_unmapped, .attach = attach,
+	  .work = work_in_batches },
+	{}
+};

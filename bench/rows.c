@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: MIT
+#include "rows.h"
+
+static const struct unit rate = { "M/s", false };
+static const struct unit job_rate = { "jobs/s", false };
+static const struct unit delay = { "us", true };
+static const struct unit wake_ups = { "wakes/s", true };
+static const struct unit memory = { "KiB", true };
+
+/* The collector with the cheapest stores, on a heap that is already mapped. */
+#define JAVA \
+	"java -XX:+UseParallelGC -Xms256m -Xmx256m -XX:+AlwaysPreTouch -cp . "
+
+static const struct contender between_processes[] = { { "pipe", "./pipe" },
+						      { "seqpacket",
+							"./seqpacket" },
+						      { "posix", "./posix" },
+						      { "sysv", "./sysv" },
+						      { "boost", "./boost" },
+						      { "zeromq", "./zeromq" },
+						      {} };
+
+static const struct contender between_threads[] = {
+	{ "moodycamel", "./moodycamel" },
+	{ "tbb", "./tbb" },
+	{ "glib", "./glib" },
+	{ "apr", "./apr" },
+	{ "java", JAVA "JavaQueue" },
+	{}
+};
+
+/* clang-format off */
+
+#define ONLY(...) ((const struct contender[]){ { __VA_ARGS__ }, {} })
+#define PIPE ONLY("pipe", "./pipe")
+#define SENDMMSG ONLY("sendmmsg", "./seqpacket", "batch")
+#define FAIR_JAVA ONLY("java", JAVA "JavaQueue", "fair")
+
+#define WEIR(...) { "weir", __VA_ARGS__ }
+#define MEMORY_LIMIT(capacity, size) ((capacity) * ((size) + 128) / 1024.0 + 16)
+
+static const struct contender nobody[1];
+
+const struct row guest_rows[] = {
+	{ "mapped-1:1", "stream 1 64", &rate,
+	  WEIR("./weir"), between_processes, 10 },
+	{ "mapped-4:4", "stream 4 64", &rate,
+	  WEIR("./weir"), between_processes, 10 },
+	{ "mapped-trip", "round-trip 1 64", &delay,
+	  WEIR("./weir"), between_processes, 10 },
+	{ "size-8", "stream 1 8", &rate,
+	  WEIR("./weir"), between_processes },
+	{ "size-4k", "stream 1 4096", &rate,
+	  WEIR("./weir"), between_processes },
+	{ "size-64k", "stream 1 65536", &rate,
+	  WEIR("./weir"), between_processes },
+	{ "take-ack", "stream 1 64", &rate,
+	  WEIR("./weir", "take"), PIPE },
+	{ "futures", "stream 1 64", &rate,
+	  WEIR("./weir", "futures"), PIPE },
+	{ "batch-mapped", "stream 1 64", &rate,
+	  WEIR("./weir", "batch"), SENDMMSG },
+	{ "batch-ioctl", "stream 1 64", &rate,
+	  WEIR("./weir", "ioctl-batch"), SENDMMSG, 5 },
+	{ "batch-uring", "stream 1 64", &rate,
+	  WEIR("./uring", "batch"), SENDMMSG, 5 },
+	{ "single-ioctl", "stream 1 64", &rate,
+	  WEIR("./weir", "ioctl"), PIPE, 1 },
+	{ "single-uring", "stream 1 64", &rate,
+	  WEIR("./uring"), PIPE },
+	{ "read-write", "stream 1 64", &rate,
+	  WEIR("./weir", "descriptor"), PIPE },
+	{ "redelivery", "", &delay,
+	  WEIR("./redelivery"), ONLY("pipe", "./redelivery", "pipe"), 0.5 },
+	{ "idle", "", &wake_ups,
+	  WEIR("./idle"), nobody, 0 },
+	{ "memory-1x64", "1 64", &memory,
+	  WEIR("./memory"), nobody, MEMORY_LIMIT(1, 64) },
+	{ "memory-1kx64", "1024 64", &memory,
+	  WEIR("./memory"), nobody, MEMORY_LIMIT(1024, 64) },
+	{ "memory-1kx4k", "1024 4096", &memory,
+	  WEIR("./memory"), nobody, MEMORY_LIMIT(1024, 4096) },
+	{ "shell-lines", "lines", &rate,
+	  WEIR("./shell"), ONLY("write", "./shell", "peer"), 5 },
+	{ "shell-jobs", "jobs", &job_rate,
+	  WEIR("./shell"), ONLY("xargs", "./shell", "peer"), 1 },
+	{}
+};
+
+const struct row native_rows[] = {
+	{ "local-1:1", "stream 1 64", &rate,
+	  WEIR("./weir", "local"), between_threads, 3 },
+	{ "local-4:4", "stream 4 64", &rate,
+	  WEIR("./weir", "local"), between_threads, 3 },
+	{ "local-trip", "round-trip 1 64", &delay,
+	  WEIR("./weir", "local"), between_threads, 1 },
+	{ "fair-1:1", "stream 1 64", &rate,
+	  WEIR("./weir", "fair"), FAIR_JAVA, 2 },
+	{ "fair-4:4", "stream 4 64", &rate,
+	  WEIR("./weir", "fair"), FAIR_JAVA, 2 },
+	{}
+};

@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef BENCH_ROWS_H
+#define BENCH_ROWS_H
+
+#include <stdbool.h>
+
+/*
+ * A run is the command "PROGRAM ARGUMENTS VARIANT", in the driver's folder and
+ * with the row's arguments. It prints a figure, or "nan" if it cannot run
+ * here, and perhaps a note after it.
+ */
+struct contender {
+	const char *name;
+	const char *program;
+	const char *variant; /* optional */
+};
+
+struct unit {
+	const char *name;
+	bool less_is_better;
+};
+
+struct row {
+	const char *name;
+	const char *arguments;
+	const struct unit *unit;
+	struct contender weir;
+	const struct contender *peers; /* ends with an empty entry */
+	/*
+	 * How many times better than the best peer weir should be, or 0 for no
+	 * target. In a row without peers, the most that its figure may be.
+	 */
+	double target;
+};
+
+/* weir comes first. */
+static inline const struct contender *contender_at(const struct row *row,
+						   unsigned int index)
+{
+	return index ? &row->peers[index - 1] : &row->weir;
+}
+
+/* Both end with an empty row. Only the first needs the module. */
+extern const struct row guest_rows[];
+extern const struct row native_rows[];
+
+#endif /* BENCH_ROWS_H */

@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: MIT */
+/* What the driver and the contenders share. Any failure ends the program. */
+#ifndef BENCH_UTIL_H
+#define BENCH_UTIL_H
+
+#include <err.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+
+#define MICROSECOND 1000LL
+#define MILLISECOND (1000 * MICROSECOND)
+#define SECOND (1000 * MILLISECOND)
+
+#define RUN_TIME (200 * MILLISECOND)
+/* Two cache lines, since processors fetch them in pairs. */
+#define NO_FALSE_SHARING 128
+
+/* For calls that return a negative number and set errno. */
+static inline long must(long result, const char *what)
+{
+	if (result < 0)
+		err(1, "%s", what);
+	return result;
+}
+
+int64_t now_ns(void);
+void sleep_ns(int64_t duration);
+unsigned int parse_count(const char *text, unsigned int max);
+/* Sorts @values. */
+double median(double *values, size_t count);
+
+/* Both give zeroed memory that is never freed. */
+void *alloc_private(size_t size);
+void *alloc_shared(size_t size);
+
+/* The child dies with its parent, so a failed run leaves no process behind. */
+pid_t fork_child(void);
+/* A negative @in or @out leaves that stream as it is. */
+pid_t spawn(const char *const argv[], int in, int out);
+void expect_success(pid_t pid, const char *what);
+/* Calls @cleanup in another process once this one has ended, in any way. */
+void after_exit(void (*cleanup)(long arg), long arg);
+
+bool is_asleep(pid_t pid);
+void wait_until_asleep(pid_t pid);
+long context_switches(pid_t pid);
+
+/* A contender ends with one of these. @note may be empty. */
+__attribute__((noreturn)) void finish(double figure, const char *note);
+__attribute__((noreturn)) void skip(const char *reason);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* BENCH_UTIL_H */
