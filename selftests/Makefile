@@ -19,8 +19,10 @@ TEST_FILES := $(filter-out $(TEST_PROGS),$(wildcard *.sh *.tsv))
 HELPERS := $(patsubst %.c,$(OUTPUT)/%.o,$(filter-out %_test.c,$(wildcard *.c)))
 LOCAL_HDRS := $(wildcard *.h ../include/*.h ../include/*/*.h ../include/*/*/*.h)
 
-# The harness gives every test parameters that it may not need.
-CFLAGS += -O2 -g -std=gnu11 -pthread -Wall -Wextra -Wno-unused-parameter
+# The harness gives every test parameters that it may not need, and its
+# assertions compare whatever types they are given.
+CFLAGS += -O2 -g -std=gnu11 -pthread -Wall -Wextra
+CFLAGS += -Wno-unused-parameter -Wno-sign-compare
 CFLAGS += -I../include -I../include/uapi -isystem $(KSELFTEST)
 LDLIBS += -luring
 
