@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: MIT */
+/* What a subcommand of weir is, and what all of them share. */
+#ifndef WEIR_TOOLS_COMMAND_H
+#define WEIR_TOOLS_COMMAND_H
+
+#include <weir.h>
+
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+
+#define NSEC_PER_MSEC INT64_C(1000000)
+#define NSEC_PER_SEC (1000 * NSEC_PER_MSEC)
+
+/* From 123 on, these mean what they do to xargs, timeout and the shell. */
+enum status {
+	STATUS_OK = 0,
+	STATUS_FAILED = 1,
+	STATUS_USAGE = 2,
+	STATUS_GAVE_UP = 123,
+	STATUS_TIMED_OUT = 124,
+	STATUS_CANNOT_RUN = 126,
+	STATUS_NOT_FOUND = 127,
+};
+
+struct args;
+struct option_spec;
+
+struct command {
+	const char *name; /* one word, or two */
+	const char *operands;
+	const char *summary;
+	const char *details; /* whole lines for --help, or NULL */
+	const struct option_spec *options; /* ends with a zero key, or NULL */
+	enum status (*run)(struct args *args);
+};
+
+extern const struct command create_queue_command;
+extern const struct command exec_command;
+extern const struct command ls_command;
+extern const struct command peek_command;
+extern const struct command recv_command;
+extern const struct command requeue_command;
+extern const struct command rm_command;
+extern const struct command send_command;
+extern const struct command set_command;
+extern const struct command stat_command;
+extern const struct command terminate_command;
+extern const struct command work_command;
+
+/* Prints "weir: " and a line on standard error. */
+__attribute__((format(printf, 1, 2))) void report(const char *format, ...);
+/* Reports weir_last_error(), and returns STATUS_FAILED. */
+enum status report_weir_error(void);
+/* Reports why exec failed with @error, and returns the shell's status. */
+enum status report_exec_error(const char *program, int error);
+
+/* These exit if they fail, so they are not for use while holding messages. */
+void *must_have_memory(void *allocated);
+void *must_calloc(size_t count, size_t size);
+struct weir *must_open_device(void);
+struct weir_queue *must_open_queue(const char *name, unsigned int flags);
+struct weir_queue_stat must_stat_queue(struct weir_queue *queue);
+
+#endif /* WEIR_TOOLS_COMMAND_H */
