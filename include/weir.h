@@ -45,7 +45,7 @@ int weir_open(const char *device, struct weir **out);
 int weir_open_local(struct weir **out);
 /*
  * Queues and futures of @w stay usable until they are closed themselves. Their
- * callbacks then run here, in weir_future_wait(), or in weir_queue_close().
+ * callbacks then run here, or in the first later call that finds them due.
  */
 void weir_close(struct weir *w);
 /* This thread's last failure. Valid until the thread's next call. */
@@ -126,8 +126,8 @@ int weir_queue_from_fd(struct weir *w, int fd, unsigned int flags,
 /* The descriptor, to poll or to pass on. The handle keeps it. */
 int weir_queue_fd(struct weir_queue *q);
 /*
- * Cancels the handle's futures. Closing a process's last handle on a queue
- * returns the messages that it holds.
+ * Cancels the handle's futures, though a terminate stays in force. Closing a
+ * process's last handle on a queue returns the messages that it holds.
  */
 void weir_queue_close(struct weir_queue *q);
 
@@ -294,7 +294,8 @@ int weir_queue_stat(struct weir_queue *q, struct weir_queue_stat *stat);
 /*
  * A future ends exactly once, with what the blocking call would have returned,
  * or with -ECANCELED. The library has no thread: futures end inside
- * weir_dispatch(), weir_future_wait() and weir_future_poll().
+ * weir_dispatch(), weir_future_wait() and weir_future_poll(). Like poll(), the
+ * first two may fail with -EINTR even after a handler with SA_RESTART.
  *
  * A call that starts an operation fails, and makes no future, only where the
  * request cannot be made: bad arguments, no access, or -EDQUOT at the limit on

@@ -125,7 +125,6 @@ int weir_mapped_put_slowly(struct weir_queue *q, u32 ring,
 	bool commits = ring != WEIR_FREE_RING;
 	struct weir_iomsg iomsg = {
 		.len = hold.len,
-		.lease = weir_lease_of(&q->map, hold.word),
 		.cell = hold.index,
 		.priority = commits ? ring - WEIR_READY_RING(0) : 0,
 	};
@@ -136,6 +135,9 @@ int weir_mapped_put_slowly(struct weir_queue *q, u32 ring,
 	};
 	long ret;
 
+	if (!commits)
+		hold.word = weir_word_spent(hold.word);
+	iomsg.lease = weir_lease_of(&q->map, hold.word);
 	weir_lease_begin(&hold);
 	ret = weir_handle_op(q, commits ? WEIR_OP_COMMIT : WEIR_OP_ACK, &io);
 	catch_up(q, known);

@@ -75,6 +75,15 @@ static inline bool weir_word_is_taken(u64 word)
 	       weir_word_ring(word) != WEIR_FREE_RING;
 }
 
+/*
+ * The word of a cell that is on its way to the free ring. It is no longer taken,
+ * and WEIR_RETURNED keeps it from matching an old lease on the same position.
+ */
+static inline u64 weir_word_spent(u64 word)
+{
+	return (word & ~(0xfULL << WEIR_RING_SHIFT)) | WEIR_RETURNED;
+}
+
 /* @index must be below @newest->end. */
 static __always_inline void weir_cell_locate(const struct weir_map *map,
 					     const struct weir_block *newest,

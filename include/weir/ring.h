@@ -253,7 +253,11 @@ static __always_inline int weir_ring_put(const struct weir_ring *ring,
 	for (;;) {
 		ret = weir_ring_seek(ring, WEIR_TAIL, &probe, NULL);
 		if (unlikely(ret != -EAGAIN)) {
-			WRITE_ONCE(hold->cell->word, hold->word);
+			/* A stamp may have let the stream end: take nothing back. */
+			WRITE_ONCE(hold->cell->word,
+				   ring->id == WEIR_FREE_RING ?
+					   weir_word_spent(hold->word) :
+					   hold->word);
 			return ret;
 		}
 		/* Pairs with the load of the word in weir_ring_probe(). */

@@ -43,10 +43,8 @@ HOLDERS_NOT_FORGOTTEN		end		early_end
 LAST_ACK_DOES_NOT_KICK		end		left_asleep
 GROWTH_WITHOUT_SEAL		growth		cell_lost
 GROWTH_DROPS_SEAL		growth_seal	early_end
+FAILED_PUT_RETAKES		growth_end	early_end
 '
-
-# Faults of the real protocol, which the README describes.
-declare -A known_faults=([growth_end]=early_end)
 
 # Compiling takes longer than a short search does, so those are not optimized.
 if [[ ${WEIR_MODEL_LONG:-0} == 1 ]]; then
@@ -125,8 +123,6 @@ for name; do
 	if [[ ${config_of[$name]} ]]; then
 		expect "planted bug $name is caught" "${rule_of[$name]}" \
 			"${config_of[$name]}" "-DBUG_$name"
-	elif [[ ${known_faults[$name]} ]]; then
-		expect "$name shows its known fault" "${known_faults[$name]}" "$name"
 	else
 		expect "$name is sound" sound "$name"
 	fi

@@ -19,6 +19,7 @@
 #define word_ring(w) ((w) >> 4 & 1)
 #define word_member(w) ((w) & MEMBER_MASK)
 #define word_in(w, state) ((w) & ~STATE_MASK | (state))
+#define word_spent(w) ((w) & ~16 | RETURNED)
 #define is_taken(w) (((w) & STATE_MASK) && word_member(w) && word_ring(w) != FREE)
 
 #define SEALED 128
@@ -190,6 +191,9 @@ inline ring_put()
 	:: ring_seek(TAIL);
 		if
 		:: ret != EAGAIN ->
+#ifndef BUG_FAILED_PUT_RETAKES
+			cell_word = (ring == FREE -> word_spent(cell_word) : cell_word);
+#endif
 			step;
 			word[cell] = cell_word;
 			break
