@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "future.h"
+#include "local.h"
 
 /* Its address is its tag on the port. */
 struct request {
@@ -50,6 +51,16 @@ static bool is_refusal(long ret)
 	return ret == -EINVAL || ret == -EFAULT || ret == -EACCES ||
 	       ret == -EPERM || ret == -EBUSY || ret == -EUSERS ||
 	       ret == -EDQUOT || ret == -ENOMEM || ret == -EOPNOTSUPP;
+}
+
+static int fail_refusal(struct weir_queue *q, unsigned int op, int error)
+{
+	if (error != -EDQUOT || !q->local)
+		return weir_fail_op(op, error);
+	return weir_fail_later(
+		error,
+		"a local context may have at most %llu waiting requests, with %llu bytes of messages",
+		WEIR_LOCAL_MAX_PARKED, WEIR_LOCAL_MAX_PARKED_BYTES);
 }
 
 static long submit(struct request *request, struct weir_ioc_submit *args)
@@ -103,13 +114,16 @@ static long start(struct request *request, const struct weir_io *io)
 	return ret;
 }
 
-/* The mapped door, where there is one, spares most requests a system call. */
+/*
+ * The mapped door spares most requests a system call, and a local request that
+ * need not wait must not count against the limit.
+ */
 static long try_now(struct weir_queue *q, unsigned int op,
 		    const struct weir_io *io, struct weir_msg *msg)
 {
 	void *bytes = u64_to_user_ptr(io->addr);
 
-	if (!READ_ONCE(q->newest) || op == WEIR_OP_TERMINATE)
+	if ((!READ_ONCE(q->newest) && !q->local) || op == WEIR_OP_TERMINATE)
 		return -EAGAIN;
 	if (op == WEIR_OP_SEND)
 		return weir_queue_send_priority(q, bytes, io->len, io->priority,
@@ -160,7 +174,7 @@ static int request_create(struct weir_queue *q, unsigned int op,
 	}
 	if (is_refusal(ret)) {
 		weir_future_put(&request->future);
-		return weir_fail_op(op, ret);
+		return fail_refusal(q, op, ret);
 	}
 	*out = &request->future;
 	return 0;
@@ -216,30 +230,44 @@ int weir_queue_terminate_async(struct weir_queue *q, struct weir_future **out)
 			      0, out);
 }
 
+/* The module cancels it when the handle leaves, so local mode does the same. */
+static int orphan_request(struct weir_future *f)
+{
+	struct request *request = container_of(f, struct request, future);
+
+	request->q = NULL;
+	if (request->local)
+		weir_local_abandon(request->local);
+	return 0;
+}
+
+/* The newest first, so that no send moves up past a cancelled one. */
+static void end_requests(struct weir_loop *loop, struct weir_queue *q,
+			 int (*end)(struct weir_future *f))
+{
+	for (struct list_head *node = loop->requests.prev;
+	     node != &loop->requests; node = node->prev) {
+		struct request *request =
+			container_of(node, struct request, node);
+
+		if (request->q == q)
+			end(&request->future);
+	}
+	weir_loop_turn(loop, WEIR_DEADLINE_NOW);
+}
+
 /*
- * Cancels what waits, the newest first so that no send moves up past a cancelled
- * one, and finishes what has been served, so that no message is lost. Only a
- * terminate can be left, and that no longer needs the handle.
+ * Cancels what waits, and finishes what has been served, so that no message is
+ * lost. That can leave only a terminate, behind the sends of other handles.
  */
 void weir_async_close(struct weir_queue *q)
 {
 	struct weir_loop *loop = weir_loop_find(q->w);
-	struct list_head *node;
 
 	if (!loop)
 		return;
 	mutex_lock(&loop->lock);
-	for (node = loop->requests.prev; node != &loop->requests;
-	     node = node->prev) {
-		struct request *request =
-			container_of(node, struct request, node);
-
-		if (request->q != q)
-			continue;
-		cancel_request(&request->future);
-		if (request->future.op == WEIR_OP_TERMINATE)
-			request->q = NULL;
-	}
-	weir_loop_turn(loop, WEIR_DEADLINE_NOW);
+	end_requests(loop, q, cancel_request);
+	end_requests(loop, q, orphan_request);
 	mutex_unlock(&loop->lock);
 }

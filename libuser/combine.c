@@ -84,7 +84,7 @@ int weir_future_then(struct weir_future *f,
 
 	mutex_lock(&f->loop->lock);
 	chain_await(chain, f);
-	mutex_unlock(&f->loop->lock);
+	weir_loop_unlock(f->loop);
 	return 0;
 }
 

@@ -114,18 +114,19 @@ static int wait_until(struct weir_future *f, ktime_t deadline)
 
 	mutex_lock(&loop->lock);
 	while (!f->ended && !ret) {
-		if (list_empty(&loop->steps))
+		if (list_empty(&loop->steps)) {
 			ret = weir_loop_turn(loop, deadline);
-		else if (deadline != WEIR_DEADLINE_NEVER &&
-			 deadline <= ktime_get())
-			ret = weir_loop_turn(loop, WEIR_DEADLINE_NOW);
+		} else {
+			/* Endless steps must not hide the port or the time. */
+			weir_loop_turn(loop, WEIR_DEADLINE_NOW);
+			ret = weir_deadline_passed(deadline) ? -ETIMEDOUT : 0;
+		}
 		weir_loop_run(loop, &loop->steps);
 	}
-	mutex_unlock(&loop->lock);
-
-	if (READ_ONCE(loop->w->closed))
-		weir_loop_close(loop->w);
-	return has_ended(f) ? 0 : ret;
+	if (f->ended)
+		ret = 0;
+	weir_loop_unlock(loop);
+	return ret;
 }
 
 int weir_future_wait(struct weir_future *f, int64_t timeout_ns)
@@ -176,7 +177,7 @@ int weir_future_cancel(struct weir_future *f)
 	/* The port has the completion already, or another thread does. */
 	while (!ret && !f->ended)
 		weir_loop_turn(f->loop, WEIR_DEADLINE_NOW);
-	mutex_unlock(&f->loop->lock);
+	weir_loop_unlock(f->loop);
 
 	if (ret)
 		return weir_fail_later(-EALREADY,
@@ -227,6 +228,6 @@ int weir_future_on_end(struct weir_future *f,
 	mutex_lock(&f->loop->lock);
 	weir_future_listen(f, &callback->listener, &due);
 	weir_future_notify(f->loop, &due);
-	mutex_unlock(&f->loop->lock);
+	weir_loop_unlock(f->loop);
 	return 0;
 }

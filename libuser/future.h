@@ -13,12 +13,12 @@ struct weir_loop {
 
 	/* Guards the rest, and every future of the loop. */
 	struct mutex lock;
-	pthread_cond_t changed;
-	unsigned int followers; /* threads that wait for @changed */
+	u32 changes; /* a futex */
+	bool followed; /* a thread waits for @changes to move */
 	bool watching; /* a thread waits for the port */
 	bool asleep; /* and it sleeps, and has not been nudged */
 	bool reaping;
-	unsigned int dispatching;
+	bool draining; /* a thread runs the listeners of a closed context */
 	u64 ended; /* counts futures */
 	u64 deferred; /* counts listeners */
 
@@ -59,6 +59,12 @@ struct weir_listener {
 	void (*run)(struct weir_listener *listener);
 };
 
+static inline bool weir_deadline_passed(ktime_t deadline)
+{
+	return deadline == WEIR_DEADLINE_NOW ||
+	       (deadline != WEIR_DEADLINE_NEVER && deadline <= ktime_get());
+}
+
 /* future.c. @due collects the listeners that weir_future_notify() must call. */
 void weir_future_init(struct weir_future *f, struct weir_loop *loop,
 		      int (*cancel)(struct weir_future *f));
@@ -77,6 +83,7 @@ int weir_loop_get(struct weir *w, struct weir_loop **out);
 void weir_loop_defer(struct weir_loop *loop, struct weir_listener *listener,
 		     struct list_head *list);
 void weir_loop_changed(struct weir_loop *loop);
+void weir_loop_unlock(struct weir_loop *loop);
 int weir_loop_turn(struct weir_loop *loop, ktime_t deadline);
 int weir_loop_run(struct weir_loop *loop, struct list_head *list);
 

@@ -3,12 +3,11 @@
  * The core's host when there is no module: memory, sleeping, and the calls that
  * would be ioctls. There is one member, so there is nothing to repair.
  */
-#include <linux/futex.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
+#include "futex.h"
 #include "local.h"
 
 /* Bits of a sleeper's futex. */
@@ -55,7 +54,7 @@ static void signal_sleeper(struct weir_waiter *waiter, u32 event)
 	u32 *futex = &container_of(waiter, struct sleeper, req.waiter)->futex;
 
 	if (__atomic_fetch_or(futex, event, __ATOMIC_RELEASE) & ASLEEP)
-		syscall(SYS_futex, futex, FUTEX_WAKE_PRIVATE, 1);
+		weir_futex_wake(futex);
 }
 
 static void wake_sleeper(struct weir_waiter *waiter)
@@ -91,21 +90,6 @@ static void tick_if_due(struct weir_core *core)
 		weir_core_tick(core);
 }
 
-/* Returns 0, -ETIMEDOUT or -EINTR. */
-static int sleep_until(u32 *futex, ktime_t deadline)
-{
-	struct timespec until = ktime_to_timespec(deadline);
-	int saved = errno, ret = 0;
-
-	if (syscall(SYS_futex, futex, FUTEX_WAIT_BITSET_PRIVATE, ASLEEP,
-		    deadline == WEIR_DEADLINE_NEVER ? NULL : &until, NULL,
-		    FUTEX_BITSET_MATCH_ANY) &&
-	    errno != EAGAIN)
-		ret = -errno;
-	errno = saved;
-	return ret;
-}
-
 static long sleep_in_line(struct sleeper *sleeper)
 {
 	struct weir_request *req = &sleeper->req;
@@ -123,7 +107,7 @@ static long sleep_in_line(struct sleeper *sleeper)
 		    !try_cmpxchg(&sleeper->futex, &events, ASLEEP))
 			continue;
 		until = min(deadline, READ_ONCE(req->core->timer_due));
-		error = sleep_until(&sleeper->futex, until);
+		error = weir_futex_wait(&sleeper->futex, ASLEEP, until);
 		if (error == -ETIMEDOUT && until != deadline) {
 			tick_if_due(req->core);
 			error = 0;
@@ -193,6 +177,8 @@ long weir_local_call(struct weir_local_queue *queue, u32 access,
 
 	switch (cmd) {
 	case WEIR_IOC_KICK:
+		/* Or a request that is past its deadline would get the cell. */
+		tick_if_due(&queue->core);
 		return weir_core_kick(&queue->core);
 	case WEIR_IOC_JOIN:
 		take_roles(queue, arg);
@@ -205,6 +191,7 @@ long weir_local_call(struct weir_local_queue *queue, u32 access,
 	case WEIR_IOC_STAT:
 		return call_stat(queue, (void *)arg);
 	case WEIR_IOC_CHANGE:
+		tick_if_due(&queue->core);
 		return weir_core_change(&queue->core, (void *)arg);
 	default:
 		return call_op(queue, access, cmd, (void *)arg);

@@ -9,6 +9,10 @@
 /* The process is the only member that a local queue has. */
 #define WEIR_LOCAL_MEMBER 1
 
+/* For each context, what the module allows each user by default. */
+#define WEIR_LOCAL_MAX_PARKED 65536
+#define WEIR_LOCAL_MAX_PARKED_BYTES (1U << 30)
+
 struct weir_local {
 	u64 epoch;
 
@@ -37,6 +41,7 @@ static inline struct weir_local_queue *weir_local_of(struct weir_core *core)
 	return container_of(core, struct weir_local_queue, core);
 }
 
+void weir_local_abandon(struct weir_local_request *request);
 int weir_local_admit(struct weir_local_queue *queue, u32 access, u32 op);
 void weir_local_set_timer(struct weir_local_queue *queue, ktime_t due);
 

@@ -8,10 +8,6 @@
 
 #include "local.h"
 
-/* For each context, what the module allows each user by default. */
-#define MAX_PARKED 65536
-#define MAX_PARKED_BYTES (1U << 30)
-
 struct weir_local_request {
 	struct weir_request req;
 	struct list_head node;
@@ -101,8 +97,8 @@ static int charge(struct weir_local *local, size_t requests, size_t bytes)
 	int ret = -EDQUOT;
 
 	mutex_lock(&local->lock);
-	if (local->parked + requests <= MAX_PARKED &&
-	    local->parked_bytes + bytes <= MAX_PARKED_BYTES) {
+	if (local->parked + requests <= WEIR_LOCAL_MAX_PARKED &&
+	    local->parked_bytes + bytes <= WEIR_LOCAL_MAX_PARKED_BYTES) {
 		local->parked += requests;
 		local->parked_bytes += bytes;
 		ret = 0;
@@ -182,6 +178,16 @@ int weir_local_cancel(struct weir_local_request *request)
 	ret = weir_request_cancel(&request->req);
 	weir_core_unlock(core);
 	return ret;
+}
+
+/* Ends it as cancelled even if it is a terminate, which stays in force. */
+void weir_local_abandon(struct weir_local_request *request)
+{
+	struct weir_core *core = request->req.core;
+
+	mutex_lock(&core->lock);
+	weir_request_abandon(&request->req);
+	weir_core_unlock(core);
 }
 
 static struct weir_local_queue *pop_due(struct weir_local *local, ktime_t now)

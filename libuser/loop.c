@@ -11,6 +11,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "futex.h"
 #include "future.h"
 
 void weir_close_fd(int fd)
@@ -54,7 +55,6 @@ static int loop_create(struct weir *w, struct weir_loop **out)
 		.epoch = weir_epoch(),
 		.port_fd = -1,
 		.nudge_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
-		.changed = PTHREAD_COND_INITIALIZER,
 		.public_fd = -1,
 		.work_fd = -1,
 	};
@@ -134,19 +134,26 @@ static void show_work(struct weir_loop *loop)
 		eventfd_read(loop->work_fd, &count);
 }
 
+static void wake_followers(struct weir_loop *loop)
+{
+	if (!loop->followed)
+		return;
+	loop->followed = false;
+	loop->changes++;
+	weir_futex_wake(&loop->changes);
+}
+
 /* Tells every waiting thread that a future has ended or a listener is due. */
 void weir_loop_changed(struct weir_loop *loop)
 {
 	lockdep_assert_held(&loop->lock);
 
-	if (loop->followers)
-		pthread_cond_broadcast(&loop->changed);
+	wake_followers(loop);
 	if (loop->asleep) {
 		loop->asleep = false;
 		eventfd_write(loop->nudge_fd, 1);
 	}
-	if (!loop->dispatching)
-		show_work(loop);
+	show_work(loop);
 }
 
 /* Runs the listeners that are on @list now, each without the lock. */
@@ -163,12 +170,11 @@ int weir_loop_run(struct weir_loop *loop, struct list_head *list)
 		if (listener->turn > last)
 			break;
 		list_del(&listener->node);
+		show_work(loop);
 		mutex_unlock(&loop->lock);
 		listener->run(listener);
 		mutex_lock(&loop->lock);
 	}
-	if (!loop->dispatching)
-		show_work(loop);
 	return count;
 }
 
@@ -228,16 +234,14 @@ static void reap(struct weir_loop *loop)
 
 static int follow(struct weir_loop *loop, ktime_t deadline)
 {
-	struct timespec until = ktime_to_timespec(deadline);
+	u32 changes = loop->changes;
 	int ret;
 
-	loop->followers++;
-	ret = deadline == WEIR_DEADLINE_NEVER ?
-		      pthread_cond_wait(&loop->changed, &loop->lock.posix) :
-		      pthread_cond_clockwait(&loop->changed, &loop->lock.posix,
-					     CLOCK_MONOTONIC, &until);
-	loop->followers--;
-	return -ret;
+	loop->followed = true;
+	mutex_unlock(&loop->lock);
+	ret = weir_futex_wait(&loop->changes, changes, deadline);
+	mutex_lock(&loop->lock);
+	return ret;
 }
 
 /*
@@ -250,7 +254,7 @@ int weir_loop_turn(struct weir_loop *loop, ktime_t deadline)
 
 	lockdep_assert_held(&loop->lock);
 
-	if (deadline != WEIR_DEADLINE_NOW) {
+	if (!weir_deadline_passed(deadline)) {
 		if (loop->watching)
 			return follow(loop, deadline);
 		loop->watching = true;
@@ -260,8 +264,7 @@ int weir_loop_turn(struct weir_loop *loop, ktime_t deadline)
 	while (loop->reaping)
 		follow(loop, WEIR_DEADLINE_NEVER);
 	reap(loop);
-	if (loop->followers)
-		pthread_cond_broadcast(&loop->changed);
+	wake_followers(loop);
 	return ret;
 }
 
@@ -277,18 +280,14 @@ static int dispatch(struct weir_loop *loop, ktime_t deadline)
 							    deadline);
 	} while (!ret && !has_work(loop) && loop->ended == ended);
 
-	/* What it runs at once need not pass through the descriptor. */
-	loop->dispatching++;
 	if (has_work(loop) || ret != -EINTR) {
 		weir_loop_run(loop, &loop->steps);
 		ret = weir_loop_run(loop, &loop->callbacks);
 	}
-	loop->dispatching--;
 	/* An edge-triggered caller needs a new edge for what is left. */
 	if (loop->work_shown && has_work(loop))
 		eventfd_write(loop->work_fd, 1);
-	show_work(loop);
-	mutex_unlock(&loop->lock);
+	weir_loop_unlock(loop);
 	return ret;
 }
 
@@ -306,7 +305,31 @@ int weir_dispatch(struct weir *w, int64_t timeout_ns)
 	return ret < 0 ? weir_fail_errno(ret) : ret;
 }
 
-/* Nobody can dispatch a closed context, so run what is due. */
+/*
+ * Ends a call that may have made listeners due. Nobody can dispatch a closed
+ * context, so they run here: in the outermost such call, or the stack would grow.
+ */
+void weir_loop_unlock(struct weir_loop *loop)
+{
+	struct weir *w = loop->w;
+
+	if (!READ_ONCE(w->closed) || loop->draining) {
+		mutex_unlock(&loop->lock);
+		return;
+	}
+	/* A listener may release whatever the caller had. */
+	refcount_inc(&w->refs);
+	loop->draining = true;
+	while (has_work(loop)) {
+		weir_loop_run(loop, &loop->steps);
+		weir_loop_run(loop, &loop->callbacks);
+		weir_loop_turn(loop, WEIR_DEADLINE_NOW);
+	}
+	loop->draining = false;
+	mutex_unlock(&loop->lock);
+	weir_context_put(w);
+}
+
 void weir_loop_close(struct weir *w)
 {
 	struct weir_loop *loop = weir_loop_find(w);
@@ -314,11 +337,8 @@ void weir_loop_close(struct weir *w)
 	if (!loop)
 		return;
 	mutex_lock(&loop->lock);
-	do {
-		weir_loop_turn(loop, WEIR_DEADLINE_NOW);
-	} while (weir_loop_run(loop, &loop->steps) +
-		 weir_loop_run(loop, &loop->callbacks));
-	mutex_unlock(&loop->lock);
+	weir_loop_turn(loop, WEIR_DEADLINE_NOW);
+	weir_loop_unlock(loop);
 }
 
 int weir_fd(struct weir *w)
