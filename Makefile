@@ -3,6 +3,7 @@
 #   make             the library, the command, the examples and the module:
 #                    for KDIR if it is set, else for the guest's KERNEL
 #   make demo        kill workers while they work, and lose nothing
+#   make demo-local  threads and retries, with no module, no guest and no root
 #   make test        the selftests; takes KERNEL=debug and TESTS="queue cli"
 #   make bench       weir and its peers, side by side
 #   make lint        style and static checks; make format mends the layout
@@ -42,14 +43,17 @@ LIB_SRCS := $(wildcard $(LIB_DIRS:=/*.c))
 LIB_OBJS := $(LIB_SRCS:%.c=build/%.o)
 TOOL_OBJS := $(patsubst %.c,build/%.o,$(wildcard tools/*.c))
 EXAMPLES := $(patsubst %.c,build/%,$(wildcard examples/*.c))
+# These need a library that only the tests ask for.
+OPTIONAL_EXAMPLES := build/examples/uv_loop
 OBJS := $(LIB_OBJS) $(TOOL_OBJS) $(EXAMPLES:=.o)
 
-.PHONY: all user module guest selftests demo test install uninstall clean FORCE
+.PHONY: all user module guest selftests demo demo-local test install uninstall clean FORCE
 
 all: user module
 
 # The empty recipes keep make from saying that it had nothing to do.
-user: build/libweir.so build/libweir.a build/weir $(EXAMPLES)
+user: build/libweir.so build/libweir.a build/weir \
+		$(filter-out $(OPTIONAL_EXAMPLES),$(EXAMPLES))
 	@:
 
 # What selftests/vm/run needs.
@@ -68,7 +72,10 @@ LINK = $(CC) -pthread $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o %.a,$^)
 
 $(LIB_OBJS): WEIR_CFLAGS += $(LIB_CFLAGS)
 
-$(OBJS): build/%.o: %.c Makefile dkms.conf | build/.deps-build
+# demo-local installs nothing, so that it needs no root.
+BUILD_DEPS := $(if $(filter-out demo-local,$(or $(MAKECMDGOALS),all)),build/.deps-build)
+
+$(OBJS): build/%.o: %.c Makefile dkms.conf | $(BUILD_DEPS)
 	$(call msg,CC)
 	$(Q)mkdir -p $(@D)
 	$(Q)$(CC) $(WEIR_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
@@ -90,7 +97,11 @@ build/weir: $(TOOL_OBJS) build/libweir.a tools
 	$(call msg,LD)
 	$(Q)$(LINK) $(LIB_LDLIBS) -ljson-c
 
-# An example that needs more libraries gets a line here: LDLIBS_name := -lm
+$(OPTIONAL_EXAMPLES:=.o): | build/.deps-examples
+
+# An example that needs more libraries gets a line here.
+LDLIBS_uv_loop := -luv
+
 $(EXAMPLES): %: %.o build/libweir.a
 	$(call msg,LD)
 	$(Q)$(LINK) $(LIB_LDLIBS) $(LDLIBS_$(@F))
@@ -115,7 +126,10 @@ demo: user
 	$(Q)$(if $(wildcard /dev/weir),,selftests/vm/run --kernel $(KERNEL)) \
 		build/examples/kill_workers
 
-selftests: user | build/.deps-test
+demo-local: build/examples/local_jobs
+	$(Q)$<
+
+selftests: user $(OPTIONAL_EXAMPLES) | build/.deps-test
 	$(Q)$(MAKE) -C selftests suite
 
 test:
