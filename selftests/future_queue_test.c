@@ -4,8 +4,6 @@
 
 #include "future_fixture.h"
 
-/* The default of max_user_parked, and local mode's limit. */
-#define MAX_PARKED 65536
 #define SENDS 200
 
 TEST_F(future, results_are_those_of_the_blocking_calls)
@@ -223,20 +221,54 @@ TEST_F(future, a_blocking_terminate_keeps_earlier_sends)
 
 /* Limits and closing */
 
-TEST_F_TIMEOUT(future, parked_sends_are_limited, 300)
-{
-	struct weir_future *f = NULL;
-	int number;
+#define LOCAL_MAX_PARKED 65536
+#define MAX_USER_PARKED "/sys/module/weir/parameters/max_user_parked"
 
-	send_and_forget(self->q, 0, 1 + MAX_PARKED);
-	CHECK_EQ(-EDQUOT, weir_queue_send_async(self->q, "", 0, PATIENCE, &f));
-	CHECK(error_mentions(variant->door->local ? "65536" : "parameters"));
+static int park_up_to_the_limit(void *arg)
+{
+	const struct door *door = arg;
+	int limit = door->local ? LOCAL_MAX_PARKED : SENDS, number;
+	struct weir *w = door_context(door);
+	struct weir_queue *q = number_queue(w, 1, door->flags);
+	struct weir_future *f = NULL;
+
+	send_and_forget(q, 0, 1 + limit);
+	CHECK_EQ(-EDQUOT, weir_queue_send_async(q, "", 0, PATIENCE, &f));
+	CHECK(error_mentions(door->local ? "65536" : "parameters"));
 	CHECK(!f);
 
 	/* A request that need not wait is no burden, and this one makes room. */
-	CHECK_EQ(NUMBER_SIZE, outcome(recv_later(self->q, &number, PATIENCE)));
-	send_and_forget(self->q, 0, 1);
-	CHECK_EQ(MAX_PARKED, stat_of(self->q).waiting_senders);
+	CHECK_EQ(NUMBER_SIZE, outcome(recv_later(q, &number, PATIENCE)));
+	send_and_forget(q, 0, 1);
+	CHECK_EQ(limit, stat_of(q).waiting_senders);
+	weir_queue_close(q);
+	weir_close(w);
+	return 0;
+}
+
+/* Returns the limit that there was. */
+static long set_max_user_parked(long limit)
+{
+	FILE *file = fopen(MAX_USER_PARKED, "r+");
+	long old;
+
+	CHECK(file && fscanf(file, "%ld", &old) == 1);
+	rewind(file);
+	fprintf(file, "%ld", limit);
+	CHECK_EQ(0, fclose(file));
+	return old;
+}
+
+/* In a child, so that the module gets its limit back even after a failure. */
+TEST_F_TIMEOUT(future, parked_sends_are_limited, 120)
+{
+	long old = variant->door->local ? 0 : set_max_user_parked(SENDS);
+	int status = child_reap(
+		child_start(park_up_to_the_limit, (void *)variant->door));
+
+	if (!variant->door->local)
+		set_max_user_parked(old);
+	CHECK_EQ(0, status);
 }
 
 TEST_F(future, closing_a_handle_cancels_only_its_own_futures)
