@@ -10,6 +10,7 @@
 #include <linux/list.h>
 #include <linux/mutex.h>
 #include <linux/nospec.h>
+#include <linux/pagemap.h>
 #include <linux/prefetch.h>
 #include <linux/sched.h>
 #include <linux/string.h>

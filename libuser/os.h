@@ -134,6 +134,7 @@ static inline bool copy_to_user(void *to, const void *from, size_t len)
 }
 
 #define copy_from_user copy_to_user
+#define fault_in_readable(p, len) (!(p) && (len))
 #define put_user(value, p) (*(p) = (value))
 
 struct mutex {

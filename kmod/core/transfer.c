@@ -68,12 +68,27 @@ static int copy_payload(struct step *step)
 	return 0;
 }
 
+/* Writing back what was read tests the array, and changes nothing. */
+static bool send_would_fault(struct step *step)
+{
+	if (step->req->op == WEIR_OP_RESERVE)
+		return copy_to_user(step->user, &step->msg, sizeof(step->msg));
+	return fault_in_readable(u64_to_user_ptr(step->msg.data),
+				 step->msg.len);
+}
+
 static noinline int join_line(struct step *step, enum weir_side side, u32 room)
 {
 	struct weir_request *req = step->req;
 	struct weir_waiter *waiter = &req->waiter;
 	ktime_t deadline = step->first ? req->io.deadline_ns : 0;
 	int ret;
+
+	/* A policy must not drop a message to make room for a bad pointer. */
+	if (side == WEIR_SENDERS &&
+	    READ_ONCE(req->core->flags) & WEIR_FLAG_POLICY &&
+	    send_would_fault(step))
+		return -EFAULT;
 
 	waiter->side = side;
 	waiter->want = WEIR_WANT_CELL;
