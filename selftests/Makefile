@@ -34,6 +34,8 @@ $(HELPERS): $(OUTPUT)/%.o: %.c $(LOCAL_HDRS) | $(OUTPUT)
 	$(call msg,CC,,$@)
 	$(Q)$(CC) $(CFLAGS) -c -o $@ $<
 
+include native.mk
+
 $(OUTPUT):
 	$(Q)mkdir -p $@
 

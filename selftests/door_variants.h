@@ -31,6 +31,6 @@ FIXTURE_VARIANT_ADD(door, local_no_map) { &local_no_map_door, &local_no_map_door
 FIXTURE_VARIANT_ADD(door, local_futures) { &local_futures_door, &local_futures_door };
 FIXTURE_VARIANT_ADD(door, local_mixed) { &local_futures_door, &local_door };
 #endif
-/* clang-format on */
+	/* clang-format on */
 
 #endif /* WEIR_SELFTESTS_DOOR_VARIANTS_H */

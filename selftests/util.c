@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <errno.h>
-#include <sched.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -62,10 +62,8 @@ bool keep_waiting(int64_t since)
 {
 	int64_t waited = now_ns() - since;
 
-	if (waited < MILLISECOND)
-		sched_yield();
-	else
-		sleep_ns(200 * MICROSECOND);
+	/* Not sched_yield(), which on a busy machine costs a whole time slice. */
+	sleep_ns(MIN(20 * MICROSECOND + waited / 4, MILLISECOND));
 	return waited < PATIENCE;
 }
 
@@ -119,7 +117,8 @@ pid_t child_start(int (*fn)(void *arg), void *arg)
 		return child;
 	/* An orphan would keep the runner waiting for the end of its output. */
 	CHECK_EQ(0, prctl(PR_SET_PDEATHSIG, SIGKILL));
-	_exit(fn(arg));
+	/* Not _exit(), where the sanitizer would call what it inherited a leak. */
+	_Exit(fn(arg));
 }
 
 int child_reap(pid_t child)

@@ -1,0 +1,9 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only
+#
+# Local queues, as they are shipped.
+
+# shellcheck source=native.sh
+. "$(dirname "$0")/native.sh"
+
+run_native plain

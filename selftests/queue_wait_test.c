@@ -1,0 +1,203 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The wait line: who is served, in what order, and that nobody is forgotten. */
+#include <sched.h>
+
+#include "queue_fixture.h"
+
+#define WAITERS 4
+
+TEST_F(door, receivers_are_served_in_order)
+{
+	struct waiter receivers[WAITERS];
+
+	CREATE(.capacity = WAITERS);
+	for (int i = 0; i < WAITERS; i++)
+		waiter_recv(&receivers[i], &self->rx);
+	CHECK_COUNTS(self->q, .waiting_receivers = WAITERS);
+	numbered_fill(&self->tx, 0, WAITERS - 1);
+	for (int i = 0; i < WAITERS; i++)
+		ASSERT_EQ(i, waiter_result(&receivers[i]));
+	CHECK_COUNTS(self->q, .sent = WAITERS, .acked = WAITERS);
+}
+
+/* Both doors stand in the one line. */
+TEST_F(door, senders_are_served_in_order)
+{
+	struct waiter senders[WAITERS];
+
+	CREATE(.capacity = 1);
+	numbered_fill(&self->tx, 0, 0);
+	for (int i = 0; i < WAITERS; i++)
+		waiter_send(&senders[i], i % 2 ? &self->rx : &self->tx, i + 1);
+	for (int i = 0; i < WAITERS; i++) {
+		CHECK_COUNTS(self->q, .sent = i + 1, .acked = i, .queued = 1,
+			     .waiting_senders = WAITERS - i);
+		numbered_drain(&self->rx, i, i);
+		ASSERT_EQ(0, waiter_result(&senders[i]));
+	}
+	numbered_drain(&self->rx, WAITERS, WAITERS);
+}
+
+/* A signal that comes just before the thread sleeps interrupts nothing. */
+static void give_up(struct waiter *waiter, const struct door *door)
+{
+	WAIT_UNTIL((call_interrupt(&waiter->call), waiter->call.returned));
+	CHECK_EQ(door->ops->async ? -ECANCELED : -EINTR, waiter_result(waiter));
+}
+
+TEST_F(door, receiver_that_gives_up_leaves_no_trace)
+{
+	struct waiter first, second;
+
+	CREATE(.capacity = 1);
+	waiter_recv(&first, &self->rx);
+	give_up(&first, variant->receiver);
+	CHECK_COUNTS(self->q);
+	waiter_recv(&second, &self->rx);
+	ASSERT_EQ(-ETIMEDOUT, numbered_recv(&self->rx, BRIEFLY));
+	numbered_fill(&self->tx, 1, 1);
+	ASSERT_EQ(1, waiter_result(&second));
+	check_room(self, 1);
+}
+
+TEST_F(door, sender_that_gives_up_leaves_no_trace)
+{
+	struct waiter senders[3];
+
+	CREATE(.capacity = 1);
+	numbered_fill(&self->tx, 0, 0);
+	waiter_send(&senders[0], &self->tx, 1);
+	waiter_send(&senders[1], &self->tx, 9);
+	waiter_send(&senders[2], &self->tx, 2);
+	give_up(&senders[1], variant->sender);
+	for (uint32_t number = 0; number <= 2; number++)
+		ASSERT_EQ(number, numbered_recv(&self->rx, PATIENCE));
+	ASSERT_EQ(0, waiter_result(&senders[0]));
+	ASSERT_EQ(0, waiter_result(&senders[2]));
+	check_room(self, 1);
+}
+
+static long recv_one_byte(void *rx)
+{
+	char byte;
+
+	/* The deadline must not overflow. */
+	return door_recv(rx, &byte, 1, WEIR_FOREVER - 1);
+}
+
+TEST_F(door, small_buffer_passes_the_message_on)
+{
+	struct waiter second;
+	struct call first;
+
+	CREATE(.capacity = 1);
+	call_start(&first, recv_one_byte, &self->rx);
+	wait_for_receivers(self->q, 1);
+	waiter_recv(&second, &self->rx);
+	numbered_fill(&self->tx, 1, 1);
+	ASSERT_EQ(-EMSGSIZE, call_finish(&first));
+	ASSERT_EQ(1, waiter_result(&second));
+	CHECK_COUNTS(self->q, .sent = 1, .acked = 1);
+}
+
+/* Tries without pause to get what a waiter is owed. */
+struct newcomer {
+	struct call call;
+	struct handle *h;
+	bool sends;
+	atomic_bool stop;
+};
+
+static long try_to_pass(void *arg)
+{
+	struct newcomer *newcomer = arg;
+
+	for (unsigned int tries = 1; !newcomer->stop; tries++) {
+		CHECK_EQ(-EAGAIN, newcomer->sends ?
+					  numbered_send(newcomer->h, 0, 0) :
+					  numbered_recv(newcomer->h, 0));
+		if (!(tries % 16))
+			sched_yield();
+	}
+	return 0;
+}
+
+TEST_F_TIMEOUT(door, no_newcomer_passes_a_fair_receiver, LONG_CASE)
+{
+	struct newcomer newcomer = { .h = &self->rx };
+	struct waiter receiver;
+
+	CREATE(.capacity = 1, .flags = WEIR_FAIR);
+	ASSERT_TRUE(stat_of(self->q).flags & WEIR_FAIR);
+	call_start(&newcomer.call, try_to_pass, &newcomer);
+	for (uint32_t number = 1; number <= scaled(50); number++) {
+		waiter_recv(&receiver, &self->rx);
+		numbered_fill(&self->tx, number, number);
+		ASSERT_EQ(number, waiter_result(&receiver));
+	}
+	newcomer.stop = true;
+	call_finish(&newcomer.call);
+}
+
+TEST_F_TIMEOUT(door, no_newcomer_passes_a_fair_sender, LONG_CASE)
+{
+	struct newcomer newcomer = { .h = &self->tx, .sends = true };
+	struct waiter sender;
+
+	CREATE(.capacity = 1, .flags = WEIR_FAIR);
+	numbered_fill(&self->tx, 1, 1);
+	call_start(&newcomer.call, try_to_pass, &newcomer);
+	for (uint32_t number = 1; number <= scaled(50); number++) {
+		waiter_send(&sender, &self->tx, number + 1);
+		numbered_drain(&self->rx, number, number);
+		ASSERT_EQ(0, waiter_result(&sender));
+	}
+	newcomer.stop = true;
+	call_finish(&newcomer.call);
+}
+
+struct player {
+	struct handle *in;
+	struct handle *out;
+	uint32_t first; /* the player who has 0 serves */
+	uint32_t strokes;
+};
+
+/* The pauses fall on both sides of the point where spinning turns to sleep. */
+static long play(void *arg)
+{
+	struct player *player = arg;
+	uint64_t seed = player->first;
+
+	for (uint32_t ball = player->first; ball < player->strokes; ball += 2) {
+		if (ball)
+			CHECK_EQ(ball - 1, numbered_recv(player->in, PATIENCE));
+		if (!random_below(&seed, 4))
+			spin_ns(random_below(&seed, 200 * MICROSECOND));
+		CHECK_EQ(0, numbered_send(player->out, ball, PATIENCE));
+	}
+	return 0;
+}
+
+TEST_F_TIMEOUT(door, ping_pong_never_stalls, LONG_CASE)
+{
+	struct weir_queue *back = NEW_QUEUE(.capacity = 1);
+	uint32_t strokes = scaled(1000);
+	struct handle back_tx, back_rx;
+	struct player ping = { &back_rx, &self->tx, 0, strokes };
+	struct player pong = { &self->rx, &back_tx, 1, strokes };
+	struct call other;
+
+	CREATE(.capacity = 1);
+	door_open(&back_tx, variant->sender, back);
+	door_open(&back_rx, variant->receiver, back);
+	call_start(&other, play, &pong);
+	play(&ping);
+	call_finish(&other);
+	ASSERT_EQ(strokes - 1, numbered_recv(&back_rx, 0));
+	door_close(&back_tx);
+	door_close(&back_rx);
+	weir_queue_close(back);
+}
+
+TEST_HARNESS_MAIN
