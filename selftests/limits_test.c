@@ -1,0 +1,275 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The limits on each user, and the cgroup that pays for a queue. */
+#include <kselftest_harness.h>
+#include <sys/stat.h>
+
+#include "scene.h"
+
+#define PARAMETERS "/sys/module/weir/parameters/"
+#define CGROUPS "/sys/fs/cgroup/"
+#define CGROUP CGROUPS "weir-selftest/"
+#define MIB (1L << 20)
+
+enum limit {
+	BYTES,
+	OBJECTS,
+	MEMBERS,
+	PARKED,
+	LIMITS
+};
+
+static const char *const parameters[LIMITS] = {
+	[BYTES] = PARAMETERS "max_user_bytes",
+	[OBJECTS] = PARAMETERS "max_user_objects",
+	[MEMBERS] = PARAMETERS "max_user_members",
+	[PARKED] = PARAMETERS "max_user_parked",
+};
+
+FIXTURE(user) {
+	long saved[LIMITS];
+};
+
+FIXTURE_SETUP(user)
+{
+	for (int i = 0; i < LIMITS; i++)
+		self->saved[i] = scene_read_file(parameters[i], "");
+	scene_begin(&mapped_door);
+}
+
+FIXTURE_TEARDOWN_PARENT(user)
+{
+	for (int i = 0; i < LIMITS; i++)
+		scene_write_file(parameters[i], "%ld", self->saved[i]);
+	scene_remove_names();
+}
+
+/* Each case has users of its own, who have nothing left from an earlier one. */
+static void become_user(int nr)
+{
+	scene_become(100000 + 2 * getpid() + nr, 100000);
+}
+
+static void limit_user(enum limit limit, long value)
+{
+	scene_write_file(parameters[limit], "%ld", value);
+	become_user(0);
+}
+
+static void check_refused(int ret)
+{
+	CHECK_EQ(-EDQUOT, ret);
+	CHECK_SAYS("/sys/module/weir/parameters");
+}
+
+static struct weir_queue_opts mebibytes(unsigned int count)
+{
+	return OPTS(.capacity = count, .msg_size = MIB);
+}
+
+static struct weir_queue_opts elastic_mebibytes(unsigned int count)
+{
+	return OPTS(.capacity = 1, .max_capacity = count, .msg_size = MIB,
+		    .flags = WEIR_ELASTIC);
+}
+
+static unsigned int send_until_full(void)
+{
+	unsigned int count = 0;
+	int ret;
+
+	while (!(ret = scene_send(count + 1, 0)))
+		count++;
+	CHECK_EQ(-EAGAIN, ret);
+	return count;
+}
+
+TEST_F(user, objects)
+{
+	struct weir_queue *named, *anonymous, *q;
+
+	limit_user(OBJECTS, 2);
+	ASSERT_EQ(0, scene_try_create(SCENE_NAME, OPTS(), &named));
+	ASSERT_EQ(0, scene_try_create(NULL, OPTS(), &anonymous));
+	weir_queue_close(named);
+	check_refused(scene_try_create(NULL, OPTS(), &q));
+	CHECK_SAYS("max_user_objects");
+
+	become_user(1);
+	ASSERT_EQ(0, scene_try_create(NULL, OPTS(), &q));
+	become_user(0);
+	weir_queue_close(anonymous);
+	ASSERT_EQ(0, scene_try_create(NULL, OPTS(), &q));
+	ASSERT_EQ(0, weir_unlink(scene.w, SCENE_NAME, 0));
+	ASSERT_EQ(0, scene_try_create(NULL, OPTS(), &q));
+	check_refused(scene_try_create(NULL, OPTS(), &q));
+}
+
+TEST_F(user, bytes)
+{
+	struct weir_queue *first, *q;
+
+	limit_user(BYTES, 4 * MIB);
+	check_refused(scene_try_create(NULL, elastic_mebibytes(5), &q));
+	ASSERT_EQ(0, scene_try_create(NULL, mebibytes(2), &first));
+	check_refused(scene_try_create(SCENE_NAME, mebibytes(2), &q));
+	CHECK_SAYS("max_user_bytes");
+	ASSERT_EQ(-ENOENT, weir_queue_open(scene.w, SCENE_NAME, 0, &q));
+	weir_queue_close(first);
+	ASSERT_EQ(0, scene_try_create(NULL, mebibytes(3), &q));
+}
+
+TEST_F(user, growth_counts_against_the_creator)
+{
+	struct weir_queue *ballast;
+
+	limit_user(BYTES, 9 * MIB);
+	ASSERT_EQ(0, scene_try_create(NULL, mebibytes(4), &ballast));
+	scene_create(NULL, elastic_mebibytes(8));
+	become_user(1);
+	ASSERT_EQ(4, send_until_full());
+	weir_queue_close(ballast);
+	ASSERT_EQ(4, send_until_full());
+}
+
+TEST_F(user, parked_sends_count_as_bytes)
+{
+	static char payload[MIB];
+	struct weir_future *first, *second;
+
+	limit_user(BYTES, 5 * MIB / 2);
+	scene_create(NULL, mebibytes(1));
+	scene_fill(1, 1);
+	ASSERT_EQ(0, weir_queue_send_async(scene.q, payload, MIB, WEIR_FOREVER,
+					   &first));
+	check_refused(weir_queue_send_async(scene.q, payload, MIB, WEIR_FOREVER,
+					    &second));
+	ASSERT_EQ(0, weir_future_cancel(first));
+	ASSERT_EQ(0, weir_queue_send_async(scene.q, payload, MIB, WEIR_FOREVER,
+					   &second));
+}
+
+static void check_door_refused(int ret)
+{
+	if (scene.door->ops->bare_errors)
+		CHECK_EQ(-EDQUOT, ret);
+	else
+		check_refused(ret);
+}
+
+static void join_and_pause(void)
+{
+	CHECK_EQ(0, scene_send(1, 0));
+	actor_pause();
+}
+
+TEST_F(user, members)
+{
+	limit_user(MEMBERS, 1);
+	for (int i = 0; i < SCENE_DOORS; i++) {
+		pid_t member;
+
+		scene.door = scene_doors[i];
+		/* This also closes the handle that the last round used. */
+		scene_create(NULL, OPTS());
+		member = actor_start_paused(join_and_pause);
+		check_door_refused(scene_recv(0));
+		child_kill(member);
+		ASSERT_EQ(1, scene_recv(0));
+	}
+}
+
+static void park_receive(void)
+{
+	CHECK_EQ(1, scene_recv(WEIR_FOREVER));
+}
+
+static void fill_parking(const struct door *door)
+{
+	pid_t first, second;
+
+	limit_user(PARKED, 2);
+	scene.door = door;
+	scene_create(NULL, OPTS());
+	first = actor_start(park_receive);
+	second = actor_start(park_receive);
+	wait_for_receivers(scene.q, 2);
+	check_door_refused(scene_recv(PATIENCE));
+	/* Neither a call that need not wait nor a blocked thread is parked. */
+	CHECK_EQ(-EAGAIN, scene_recv(0));
+	CHECK_EQ(-ETIMEDOUT, weir_queue_recv(scene.q, NULL, 0, MILLISECOND));
+
+	/* A dead process's ring is torn down in the background. */
+	child_kill(first);
+	WAIT_UNTIL(scene_recv(MILLISECOND) == -ETIMEDOUT);
+	scene_fill(1, 1);
+	CHECK_EQ(0, child_reap(second));
+	for (int i = 0; i < 3; i++)
+		CHECK_EQ(-ETIMEDOUT, scene_recv(MILLISECOND));
+}
+
+TEST_F(user, parked_futures)
+{
+	fill_parking(&futures_door);
+}
+
+TEST_F(user, parked_commands)
+{
+	fill_parking(&uring_door);
+}
+
+/* clang-format off */
+FIXTURE(cgroup) {};
+/* clang-format on */
+
+FIXTURE_SETUP(cgroup)
+{
+	scene_write_file(CGROUPS "cgroup.subtree_control", "+memory");
+	ASSERT_EQ(0, mkdir(CGROUP, 0755));
+	scene_begin(&mapped_door);
+	scene_write_file(CGROUP "cgroup.procs", "0");
+}
+
+FIXTURE_TEARDOWN_PARENT(cgroup)
+{
+	WAIT_UNTIL(!rmdir(CGROUP));
+}
+
+static void leave_cgroup(void)
+{
+	scene_write_file(CGROUPS "cgroup.procs", "0");
+}
+
+static long charged(void)
+{
+	return scene_read_file(CGROUP "memory.current", "");
+}
+
+TEST_F(cgroup, creator_pays_for_the_queue_and_its_growth)
+{
+	scene_create(NULL, OPTS(.capacity = 8, .max_capacity = 32,
+				.msg_size = MIB, .flags = WEIR_ELASTIC));
+	leave_cgroup();
+	ASSERT_GE(charged(), 8 * MIB);
+	ASSERT_LT(charged(), 16 * MIB);
+	ASSERT_EQ(32, send_until_full());
+	ASSERT_GE(charged(), 32 * MIB);
+	scene_create(NULL, OPTS());
+	WAIT_UNTIL(charged() < 8 * MIB);
+}
+
+TEST_F(cgroup, too_large_a_queue_is_refused_without_a_kill)
+{
+	struct weir_queue *q;
+
+	scene_write_file(CGROUP "memory.max", "%ld", 14 * MIB);
+	ASSERT_EQ(-ENOMEM, scene_try_create(NULL, mebibytes(32), &q));
+	CHECK_SAYS("cgroup");
+
+	scene_create(NULL, elastic_mebibytes(32));
+	ASSERT_EQ(8, send_until_full());
+	for (int number = 1; number <= 8; number++)
+		scene_expect(number, 1);
+	ASSERT_EQ(0, scene_read_file(CGROUP "memory.events", "oom "));
+}
+
+TEST_HARNESS_MAIN
