@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * libweir: bounded queues between processes that survive the death of any of
- * them.
+ * libweir: bounded queues, pools and topics between processes that survive the
+ * death of any of them.
  *
  * Calls return a negative errno on failure, and weir_last_error() then has a
  * sentence about it. Handles are thread-safe, except that nothing may use a
@@ -35,13 +35,15 @@ extern "C" {
 
 struct weir;
 struct weir_queue;
+struct weir_pool;
+struct weir_topic;
 struct weir_future;
 
 /* Contexts */
 
 /* A NULL @device means $WEIR_DEVICE, else /dev/weir. */
 int weir_open(const char *device, struct weir **out);
-/* Anonymous queues for the threads of this process, without the module. */
+/* Anonymous queues and pools for the threads of this process, without the module. */
 int weir_open_local(struct weir **out);
 /*
  * Queues and futures of @w stay usable until they are closed themselves. Their
@@ -53,7 +55,17 @@ const char *weir_last_error(void);
 
 /* Names */
 
-/* Remove a queue even though messages remain, and lose them. */
+/* Queues, pools and topics share one set of names. */
+enum weir_type {
+	WEIR_QUEUE,
+	WEIR_POOL,
+	WEIR_TOPIC
+};
+
+/* Returns an enum weir_type. Opening a name as another gives -EPROTOTYPE. */
+int weir_type_of(struct weir *w, const char *name);
+
+/* Remove it even though messages remain or buffers are out. */
 #define WEIR_FORCE (1U << 0)
 
 /* Open handles then fail with -EIDRM. -ENOTEMPTY while messages remain. */
@@ -108,6 +120,8 @@ struct weir_queue_opts {
 	uint32_t max_deliveries; /* or WEIR_UNLIMITED; 5 */
 	uint32_t mode; /* read permits receiving, write sending; 0600 */
 	uint32_t gid; /* the caller's group */
+	struct weir_pool *pool; /* carry its buffers instead of bytes */
+	void *reserved;
 };
 
 /* A NULL @name makes an anonymous queue; NULL @opts asks for the defaults. */
@@ -144,7 +158,8 @@ struct weir_msg {
 	uint32_t priority; /* higher goes first; from 0 */
 	uint32_t flags;
 	uint32_t reserved32;
-	uint64_t reserved[3];
+	uint64_t reserved[2];
+	uint64_t tag; /* of a buffer that was taken */
 };
 
 /* Async-signal-safe, except on a local queue. */
@@ -171,7 +186,7 @@ int weir_queue_ack(struct weir_queue *q, struct weir_msg *msg);
 /* Deliver it again after @delay_ns, unless that was its last delivery. */
 int weir_queue_nack(struct weir_queue *q, struct weir_msg *msg,
 		    int64_t delay_ns);
-/* Put it back at the front, and do not count this delivery. */
+/* Put it back at the front of its priority, and do not count this delivery. */
 int weir_queue_untake(struct weir_queue *q, struct weir_msg *msg);
 
 /*
@@ -228,8 +243,8 @@ int weir_queue_requeue(struct weir_queue *q, unsigned int count);
 #define WEIR_SET_MODE (1U << 2)
 #define WEIR_SET_GID (1U << 3)
 
-struct weir_queue_settings {
-	uint32_t size; /* sizeof(struct weir_queue_settings) */
+struct weir_settings {
+	uint32_t size; /* sizeof(struct weir_settings) */
 	uint32_t fields; /* WEIR_SET_* */
 	uint64_t capacity; /* from 1 to max_capacity */
 	uint32_t overflow;
@@ -239,10 +254,11 @@ struct weir_queue_settings {
 };
 
 /* For the owner. Changes all of the fields or none; shrinking loses nothing. */
-int weir_queue_set(struct weir_queue *q,
-		   const struct weir_queue_settings *settings);
+int weir_queue_set(struct weir_queue *q, const struct weir_settings *settings);
 
 /* In weir_queue_stat.flags, beside the flags of the queue and the handle. */
+#define WEIR_BOUND (1U << 14) /* to a pool */
+#define WEIR_SUBSCRIBED (1U << 15) /* to a topic */
 #define WEIR_TERMINATED (1U << 16)
 #define WEIR_REMOVED (1U << 17)
 
@@ -255,6 +271,8 @@ struct weir_queue_stat {
 	uint32_t flags;
 	char name[WEIR_NAME_MAX + 1];
 	char dead_letter[WEIR_NAME_MAX + 1];
+	char pool[WEIR_NAME_MAX + 1];
+	char topic[WEIR_NAME_MAX + 1];
 	uint32_t uid;
 	uint32_t gid;
 	uint32_t mode;
@@ -274,7 +292,7 @@ struct weir_queue_stat {
 	uint32_t receivers;
 	uint32_t waiting_senders;
 	uint32_t waiting_receivers;
-	uint32_t reserved32;
+	uint32_t subscribers; /* of a topic */
 	int64_t lease_ns;
 	uint64_t memory; /* bytes */
 	uint64_t sent; /* accepted */
@@ -288,6 +306,167 @@ struct weir_queue_stat {
 };
 
 int weir_queue_stat(struct weir_queue *q, struct weir_queue_stat *stat);
+
+/* Buffer pools */
+
+/* For weir_pool_opts.flags, with WEIR_IF_MISSING and WEIR_NO_MAP. */
+#define WEIR_LAZY (1U << 12) /* commit each page on first use */
+#define WEIR_SCRUBBED (1U << 13) /* zero buffers between holders */
+
+/* Zero in any field but @size asks for its default. */
+struct weir_pool_opts {
+	size_t size; /* sizeof(struct weir_pool_opts) */
+	void *reserved;
+	uint64_t capacity; /* buffers; 16 */
+	uint64_t buf_size; /* bytes; 4,096. From that size on, aligned to it. */
+	uint64_t max_capacity; /* @capacity */
+	uint32_t flags;
+	uint32_t mode; /* read permits reading, both acquiring; 0600 */
+	uint32_t gid;
+	uint32_t reserved32;
+};
+
+/* In weir_buf.flags: its last holder died with it, maybe while writing. */
+#define WEIR_TORN 2
+
+struct weir_buf {
+	void *data;
+	size_t size;
+	/* These three travel with it through a queue. They start as size, 0, 0. */
+	uint64_t len;
+	uint64_t tag;
+	uint32_t priority;
+	uint32_t index; /* from 0, in its pool */
+	uint32_t flags;
+	uint32_t reserved32;
+	uint64_t reserved[2];
+};
+
+/*
+ * As for queues. With WEIR_RECV alone, or only read permission, the buffers are
+ * mapped read-only. With WEIR_NO_MAP they are mapped, but each call is a system
+ * call. The descriptor polls as writable while a buffer is free.
+ */
+int weir_pool_create(struct weir *w, const char *name,
+		     const struct weir_pool_opts *opts, struct weir_pool **out);
+int weir_pool_open(struct weir *w, const char *name, unsigned int flags,
+		   struct weir_pool **out);
+int weir_pool_from_fd(struct weir *w, int fd, unsigned int flags,
+		      struct weir_pool **out);
+int weir_pool_fd(struct weir_pool *p);
+/* Takes effect once no queue handle is attached to it any more. */
+void weir_pool_close(struct weir_pool *p);
+
+/* First come, first served. A process's buffers come back when it dies. */
+int weir_pool_acquire(struct weir_pool *p, struct weir_buf *buf,
+		      int64_t timeout_ns);
+/* -ESTALE, and no harm, unless this process holds that lease. */
+int weir_pool_release(struct weir_pool *p, struct weir_buf *buf);
+/* Both return how many. It waits for the first buffer only. */
+int weir_pool_acquire_batch(struct weir_pool *p, struct weir_buf *bufs,
+			    unsigned int count, int64_t timeout_ns);
+int weir_pool_release_batch(struct weir_pool *p, struct weir_buf *bufs,
+			    unsigned int count);
+/*
+ * Where buffer @index lies, as for io_uring_register_buffers(); NULL past the
+ * maximum. Those below the largest capacity that the pool has had exist.
+ */
+void *weir_pool_buffer(struct weir_pool *p, unsigned int index);
+
+/* For the owner: the capacity, mode and group. */
+int weir_pool_set(struct weir_pool *p, const struct weir_settings *settings);
+
+struct weir_pool_stat {
+	uint32_t size; /* set it to sizeof(struct weir_pool_stat) */
+	uint32_t flags;
+	char name[WEIR_NAME_MAX + 1];
+	uint32_t uid;
+	uint32_t gid;
+	uint32_t mode;
+	uint32_t capacity;
+	uint32_t max_capacity;
+	uint32_t buf_size;
+	uint32_t free;
+	uint32_t held; /* by processes */
+	uint32_t carried; /* by queues and topics */
+	uint32_t dirty; /* waiting to be scrubbed */
+	uint32_t members;
+	uint32_t waiting;
+	uint64_t memory; /* bytes, once all is committed */
+	uint64_t acquired;
+	uint64_t reclaimed; /* from dead or closed holders */
+};
+
+int weir_pool_stat(struct weir_pool *p, struct weir_pool_stat *stat);
+
+struct weir_holder {
+	uint32_t index; /* of the buffer */
+	int32_t pid; /* 0 if it is outside the caller's PID namespace */
+	int64_t held_ns; /* to within about 10 ms */
+};
+
+/* Lists up to @count held buffers, from index @from on. Returns how many. */
+int weir_pool_holders(struct weir_pool *p, unsigned int from,
+		      struct weir_holder *holders, unsigned int count);
+
+/* Queues that are bound to a pool */
+
+/*
+ * Passes the buffer to the queue, with no copy. After 0 or WEIR_DROPPED it is no
+ * longer the caller's; after a failure it still is.
+ */
+int weir_queue_send_buf(struct weir_queue *q, struct weir_buf *buf,
+			int64_t timeout_ns);
+/*
+ * Makes the next buffer the caller's, to release or to send on. Or else use
+ * weir_queue_take() and its kin: the queue then keeps the buffer until the ack,
+ * and delivers it again if the caller dies. Subscribers can only take.
+ */
+int weir_queue_recv_buf(struct weir_queue *q, struct weir_buf *buf,
+			int64_t timeout_ns);
+/*
+ * Receiving needs a handle on the pool. A queue's handle has the one that it was
+ * created with, or the one attached here before its first receive, or else opens
+ * the pool by name.
+ */
+int weir_queue_attach(struct weir_queue *q, struct weir_pool *p);
+/* That handle. @q keeps it. */
+int weir_queue_pool(struct weir_queue *q, struct weir_pool **out);
+
+/* Topics */
+
+/*
+ * Of @opts, the size, priorities and pool go for all subscribers. The capacity
+ * (64; with a pool, 1) and policy are for messages that wait in the topic while
+ * a subscriber holds it up. Write permission is to publish, read to subscribe.
+ */
+int weir_topic_create(struct weir *w, const char *name,
+		      const struct weir_queue_opts *opts,
+		      struct weir_topic **out);
+int weir_topic_open(struct weir *w, const char *name, unsigned int flags,
+		    struct weir_topic **out);
+int weir_topic_from_fd(struct weir *w, int fd, unsigned int flags,
+		       struct weir_topic **out);
+void weir_topic_close(struct weir_topic *t);
+
+/* Every subscriber gets it, unless its own policy drops it; or none does. */
+int weir_topic_publish(struct weir_topic *t, const void *data, size_t len,
+		       int64_t timeout_ns);
+/*
+ * The topic as a queue that can only be sent to: for batches, buffers, futures,
+ * io_uring, terminate, the descriptor, settings and counters. @t keeps it.
+ */
+struct weir_queue *weir_topic_queue(struct weir_topic *t);
+
+/*
+ * Creates a queue that gets what is published from now on. A named one lasts,
+ * and collects messages, until it is removed; reopen it by weir_queue_open() or
+ * WEIR_IF_MISSING. Its policy may not be to reject. On a topic with a pool, its
+ * capacity (by default half the pool's) caps the buffers that it can keep.
+ */
+int weir_topic_subscribe(struct weir_topic *t, const char *name,
+			 const struct weir_queue_opts *opts,
+			 struct weir_queue **out);
 
 /* Futures */
 
@@ -314,6 +493,13 @@ int weir_queue_recv_async(struct weir_queue *q, void *buf, size_t size,
 			  int64_t timeout_ns, struct weir_future **out);
 int weir_queue_take_async(struct weir_queue *q, struct weir_msg *msg,
 			  int64_t timeout_ns, struct weir_future **out);
+int weir_pool_acquire_async(struct weir_pool *p, struct weir_buf *buf,
+			    int64_t timeout_ns, struct weir_future **out);
+int weir_queue_recv_buf_async(struct weir_queue *q, struct weir_buf *buf,
+			      int64_t timeout_ns, struct weir_future **out);
+/* The buffer is the caller's until it goes in, and must be left alone. */
+int weir_queue_send_buf_async(struct weir_queue *q, struct weir_buf *buf,
+			      int64_t timeout_ns, struct weir_future **out);
 /* Refuses new sends at once, and ends after every earlier asynchronous one. */
 int weir_queue_terminate_async(struct weir_queue *q, struct weir_future **out);
 

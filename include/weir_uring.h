@@ -57,6 +57,27 @@ void weir_prep_reserve(struct io_uring_sqe *sqe, struct weir_queue *q,
 void weir_prep_commit(struct io_uring_sqe *sqe, struct weir_queue *q,
 		      const struct weir_iomsg *msgs, unsigned int count);
 
+/* Each buffer comes and goes as a struct weir_iomsg; these two convert. */
+void weir_buf_from_iomsg(struct weir_pool *p, const struct weir_iomsg *msg,
+			 struct weir_buf *buf);
+void weir_buf_to_iomsg(const struct weir_buf *buf, struct weir_iomsg *msg);
+
+void weir_prep_acquire(struct io_uring_sqe *sqe, struct weir_pool *p,
+		       struct weir_iomsg *msgs, unsigned int count,
+		       int64_t timeout_ns);
+void weir_prep_release(struct io_uring_sqe *sqe, struct weir_pool *p,
+		       const struct weir_iomsg *msgs, unsigned int count);
+/* One buffer; the result is that of weir_queue_send_buf(). */
+void weir_prep_send_buf(struct io_uring_sqe *sqe, struct weir_queue *q,
+			const struct weir_iomsg *msg, int64_t timeout_ns);
+void weir_prep_recv_buf(struct io_uring_sqe *sqe, struct weir_queue *q,
+			struct weir_iomsg *msgs, unsigned int count,
+			int64_t timeout_ns);
+/* Sets data to the tag, and size to the index for weir_pool_buffer(). */
+void weir_prep_take_buf(struct io_uring_sqe *sqe, struct weir_queue *q,
+			struct weir_iomsg *msgs, unsigned int count,
+			int64_t timeout_ns);
+
 /* Completes once every earlier waiting send has completed. */
 void weir_prep_terminate(struct io_uring_sqe *sqe, struct weir_queue *q);
 /*

@@ -11,17 +11,23 @@ struct sleeper {
 	bool woken;
 };
 
+s64 weir_call_clock_offset(void)
+{
+	struct timespec64 offset = {};
+
+	timens_add_monotonic(&offset);
+	return timespec64_to_ns(&offset);
+}
+
 /* A deadline is on the caller's clock, which its time namespace may offset. */
 void weir_call_host_deadline(struct weir_io *io)
 {
-	struct timespec64 offset = {};
 	s64 deadline;
 
 	if (io->deadline_ns <= WEIR_DEADLINE_NOW ||
 	    io->deadline_ns == WEIR_DEADLINE_NEVER)
 		return;
-	timens_add_monotonic(&offset);
-	if (check_sub_overflow(io->deadline_ns, timespec64_to_ns(&offset),
+	if (check_sub_overflow(io->deadline_ns, weir_call_clock_offset(),
 			       &deadline))
 		deadline = WEIR_DEADLINE_NEVER;
 	io->deadline_ns = max(deadline, WEIR_DEADLINE_NOW + 1LL);
@@ -34,7 +40,9 @@ struct weir_link *weir_call_admit(const struct weir_handle *handle, u32 op)
 
 	if (!info)
 		return ERR_PTR(-ENOTTY);
-	if (info->access & ~handle->access)
+	if (info->access & ~handle->access ||
+	    (handle->object->pool && info->waits &&
+	     !weir_handle_may_map(handle)))
 		return ERR_PTR(-EACCES);
 	/* One who may only send must not be able to end it for the others. */
 	if (info->manages && handle->access != WEIR_ACCESS_ALL &&
@@ -107,7 +115,7 @@ long weir_call(const struct weir_handle *handle, u32 op,
 		return PTR_ERR(link);
 
 	weir_request_init(&sleeper.req, &handle->object->core, op, io,
-			  link->member->id, handle->access == WEIR_ACCESS_ALL);
+			  link->member->id, weir_handle_may_map(handle));
 	sleeper.req.waiter.wake = wake_sleeper;
 	sleeper.task = current;
 	sleeper.woken = false;

@@ -38,7 +38,7 @@ static inline bool weir_task_is_dead(unsigned int issue_flags)
 #define WEIR_URING_TASK_WORK(name, fn)                                 \
 	static void name(struct io_uring_cmd *cmd, unsigned int flags) \
 	{                                                              \
-		fn(cmd, flags, flags &IO_URING_F_TASK_DEAD);           \
+		fn(cmd, flags, weir_task_is_dead(flags));              \
 	}
 #else
 #define WEIR_URING_TASK_WORK(name, fn)                             \

@@ -4,7 +4,6 @@
 #include <linux/file.h>
 #include <linux/miscdevice.h>
 #include <linux/module.h>
-#include <weir/config.h>
 
 #include "internal.h"
 
@@ -17,31 +16,72 @@ static int open_name(const char *name, u32 wanted)
 	if (!object)
 		return -ENOENT;
 	access = weir_owner_access(object);
-	if (access && !(wanted & ~access))
+	if (weir_owner_may_open(object, access) && !(wanted & ~access))
 		ret = weir_install_fd(
 			weir_handle_file(object, wanted ?: access));
 	weir_object_put(object);
 	return ret;
 }
 
-static struct weir_object *get_dead_letter(const struct weir_ioc_create *args)
+/* Sets *out to a reference if the object is @wanted. */
+static int get_related(bool wanted, int fd, u32 access,
+		       struct weir_object **out)
 {
-	const struct weir_ioc_config *config;
 	struct weir_handle *handle;
 
-	if (!(args->flags & WEIR_CREATE_DEAD_LETTER))
-		return args->dead_letter_fd ? ERR_PTR(-EINVAL) : NULL;
+	if (!wanted)
+		return fd ? -EINVAL : 0;
 
-	CLASS(fd, target)(args->dead_letter_fd);
+	CLASS(fd, target)(fd);
 	handle = weir_handle_of(fd_file(target));
 	if (!handle)
-		return ERR_PTR(-EBADF);
-	if (!(handle->access & WEIR_ACCESS_SEND))
-		return ERR_PTR(-EACCES);
-	config = &handle->object->core.config;
-	if (weir_check_dead_letter(&args->config, config))
-		return ERR_PTR(-EINVAL);
-	return weir_object_get(handle->object);
+		return -EBADF;
+	if (access & ~handle->access)
+		return -EACCES;
+	*out = weir_object_get(handle->object);
+	return 0;
+}
+
+/* Completes args->config too. The caller puts @related, whatever the result. */
+static int get_relations(struct weir_ioc_create *args,
+			 struct weir_relations *related)
+{
+	struct weir_ioc_config *config = &args->config;
+	struct weir_core *topic;
+	int ret;
+
+	ret = get_related(args->flags & WEIR_CREATE_DEAD_LETTER,
+			  args->dead_letter_fd, WEIR_ACCESS_SEND,
+			  &related->dead_letter);
+	if (!ret)
+		ret = get_related(config->flags & WEIR_CONFIG_BOUND,
+				  args->pool_fd, 0, &related->pool);
+	if (!ret)
+		ret = get_related(config->flags & WEIR_CONFIG_SUBSCRIBED,
+				  args->topic_fd, WEIR_ACCESS_RECV,
+				  &related->topic);
+	if (ret)
+		return ret;
+
+	if (related->topic) {
+		topic = &related->topic->core;
+		if (weir_check_subscription(
+			    config, &topic->config,
+			    topic->pool ?
+				    READ_ONCE(topic->pool->config.capacity) :
+				    0))
+			return -EINVAL;
+		if (topic->pool)
+			related->pool =
+				weir_object_get(weir_object_of(topic->pool));
+	}
+	if (weir_check_config(config) ||
+	    (related->pool && !related->pool->pool) ||
+	    (related->dead_letter &&
+	     weir_check_dead_letter(config,
+				    &related->dead_letter->core.config)))
+		return -EINVAL;
+	return 0;
 }
 
 /* The name comes last, so that others see the object whole or not at all. */
@@ -69,9 +109,10 @@ static int publish(struct weir_object *object)
 }
 
 static int create(const struct weir_ioc_create *args,
+		  const struct weir_relations *related,
 		  const struct weir_owner *owner)
 {
-	struct weir_object *object, *dead_letter;
+	struct weir_object *object;
 	int ret;
 
 	/* Say so before allocating what may be a lot of memory. */
@@ -81,11 +122,7 @@ static int create(const struct weir_ioc_create *args,
 		return -EEXIST;
 	}
 
-	dead_letter = get_dead_letter(args);
-	if (IS_ERR(dead_letter))
-		return PTR_ERR(dead_letter);
-	object = weir_object_create(&args->config, dead_letter);
-	weir_object_put(dead_letter);
+	object = weir_object_create(&args->config, related);
 	if (IS_ERR(object))
 		return PTR_ERR(object);
 
@@ -96,9 +133,25 @@ static int create(const struct weir_ioc_create *args,
 	return ret;
 }
 
-static long create_queue(const struct weir_ioc_create __user *user)
+static int create_or_open(const struct weir_ioc_create *args,
+			  const struct weir_relations *related,
+			  const struct weir_owner *owner)
+{
+	int ret;
+
+	/* Goes round again only if others create and remove it meanwhile. */
+	do {
+		ret = create(args, related, owner);
+		if (ret == -EEXIST && args->flags & WEIR_CREATE_IF_MISSING)
+			ret = open_name(args->name, 0);
+	} while (ret == -ENOENT && !fatal_signal_pending(current));
+	return ret;
+}
+
+static long create_ioctl(const struct weir_ioc_create __user *user)
 {
 	struct weir_owner owner = { current_fsuid(), current_fsgid() };
+	struct weir_relations related = {};
 	struct weir_ioc_create args;
 	int ret;
 
@@ -108,7 +161,7 @@ static long create_queue(const struct weir_ioc_create __user *user)
 			   WEIR_CREATE_DEAD_LETTER) ||
 	    (args.gid && !(args.flags & WEIR_CREATE_GID)) ||
 	    (args.name[0] && weir_check_name(args.name)) ||
-	    weir_check_mode(args.mode) || weir_check_config(&args.config))
+	    weir_check_mode(args.mode))
 		return -EINVAL;
 
 	owner.mode = args.mode ?: WEIR_DEFAULT_MODE;
@@ -118,12 +171,11 @@ static long create_queue(const struct weir_ioc_create __user *user)
 			return ret;
 	}
 
-	/* Goes round again only if others create and remove it meanwhile. */
-	do {
-		ret = create(&args, &owner);
-		if (ret == -EEXIST && args.flags & WEIR_CREATE_IF_MISSING)
-			ret = open_name(args.name, 0);
-	} while (ret == -ENOENT && !fatal_signal_pending(current));
+	ret = get_relations(&args, &related) ?:
+		      create_or_open(&args, &related, &owner);
+	weir_object_put(related.dead_letter);
+	weir_object_put(related.pool);
+	weir_object_put(related.topic);
 	return ret;
 }
 
@@ -158,8 +210,8 @@ static long name_ioctl(unsigned int cmd, struct weir_ioc_name __user *user)
 static long device_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
 {
 	switch (cmd) {
-	case WEIR_IOC_CREATE_QUEUE:
-		return create_queue((void __user *)arg);
+	case WEIR_IOC_CREATE:
+		return create_ioctl((void __user *)arg);
 	case WEIR_IOC_OPEN:
 	case WEIR_IOC_UNLINK:
 	case WEIR_IOC_NEXT_NAME:

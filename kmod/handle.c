@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* A queue's descriptor: an object, and what its holder may do with it. */
+/* An object's descriptor, and what its holder may do with it. */
 #include <linux/anon_inodes.h>
 #include <linux/cred.h>
 #include <linux/file.h>
 #include <linux/module.h>
 #include <linux/slab.h>
-#include <weir/config.h>
 
 #include "internal.h"
 
@@ -14,6 +13,9 @@ static long handle_info(struct weir_handle *handle, void __user *user)
 	struct weir_ioc_info info;
 
 	weir_core_info(&handle->object->core, handle->access, &info);
+	if (handle->object->source)
+		info.topic_id = handle->object->source->core.id;
+	info.clock_offset_ns = weir_call_clock_offset();
 	return copy_to_user(user, &info, sizeof(info)) ? -EFAULT : 0;
 }
 
@@ -39,10 +41,30 @@ static long handle_stat(struct weir_object *object, void __user *user)
 	if (core->dead_letter)
 		strscpy(stat.dead_letter,
 			weir_object_of(core->dead_letter)->name);
+	if (core->pool)
+		strscpy(stat.pool, weir_object_of(core->pool)->name);
+	if (object->source)
+		strscpy(stat.topic, object->source->name);
+	if (object->topic)
+		weir_topic_stat(object, &stat);
 	stat.uid = from_kuid_munged(current_user_ns(), owner.uid);
 	stat.gid = from_kgid_munged(current_user_ns(), owner.gid);
 	stat.mode = owner.mode;
 	return copy_to_user(user, &stat, sizeof(stat)) ? -EFAULT : 0;
+}
+
+static long handle_holders(struct weir_object *object,
+			   struct weir_ioc_holders __user *user)
+{
+	struct weir_ioc_holders list = {};
+
+	if (!object->pool)
+		return -EPROTOTYPE;
+	if (get_user(list.from, &user->from))
+		return -EFAULT;
+	weir_core_holders(&object->core, &list);
+	weir_member_name(object, &list);
+	return copy_to_user(user, &list, sizeof(list)) ? -EFAULT : 0;
 }
 
 static long handle_change(struct weir_object *object, const void __user *user)
@@ -96,7 +118,7 @@ static long handle_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
 	void __user *user = (void __user *)arg;
 
 	switch (cmd) {
-	case WEIR_OP_SEND ... WEIR_OP_CANCEL:
+	case WEIR_OP_SEND ... WEIR_OP_TAKE_BUF:
 		return handle_op(handle, cmd, user);
 	case WEIR_IOC_KICK:
 		return arg ? -EINVAL : (long)weir_core_kick(&object->core);
@@ -106,6 +128,8 @@ static long handle_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
 		return handle_info(handle, user);
 	case WEIR_IOC_STAT:
 		return handle_stat(object, user);
+	case WEIR_IOC_HOLDERS:
+		return handle_holders(object, user);
 	case WEIR_IOC_CHANGE:
 		return handle_change(object, user);
 	case WEIR_IOC_DUP:
@@ -162,7 +186,7 @@ static __poll_t poll_events(struct weir_core *core, u32 access, u32 member)
 
 	if (access & WEIR_ACCESS_SEND && weir_state_ready(core, WEIR_SENDERS))
 		events |= EPOLLOUT | EPOLLWRNORM;
-	if (access & WEIR_ACCESS_RECV) {
+	if (access & WEIR_ACCESS_RECV && core->config.type == WEIR_TYPE_QUEUE) {
 		if (weir_state_ready(core, WEIR_RECEIVERS))
 			events |= EPOLLIN | EPOLLRDNORM;
 		else if (weir_state_ended(core, member))
@@ -205,9 +229,7 @@ static int handle_mmap(struct file *file, struct vm_area_struct *vma)
 {
 	struct weir_handle *handle = file->private_data;
 
-	if (handle->access != WEIR_ACCESS_ALL)
-		return -EACCES;
-	return weir_object_mmap(handle->object, vma);
+	return weir_mapping_create(handle->object, handle->access, vma);
 }
 
 /* A close() says nothing, since the descriptor may have a duplicate. */

@@ -6,8 +6,8 @@
  *
  *	io_uring's uring_lock, epoll's mtx
  *	mmap_lock
- *	weir_object.roster_lock
- *	weir_core.lock, then that of its dead-letter queue
+ *	weir_object.roster_lock, or a topic's lock
+ *	weir_core.lock, then that of its dead-letter queue or its pool
  *	the spinlocks, none of which nests in another
  */
 #ifndef WEIR_INTERNAL_H
@@ -15,11 +15,11 @@
 
 #include <linux/fs.h>
 #include <linux/hrtimer.h>
-#include <linux/idr.h>
 #include <linux/poll.h>
 #include <linux/rbtree.h>
 #include <linux/refcount.h>
 #include <linux/workqueue.h>
+#include <linux/xarray.h>
 
 #include "core/core.h"
 
@@ -63,7 +63,7 @@ struct weir_object {
 	/* Guards the next four, and is held throughout a repair. */
 	struct mutex roster_lock;
 	struct list_head links;
-	struct ida member_ids;
+	struct xarray member_ids;
 	u32 members;
 	u32 role_count[WEIR_SIDES];
 	struct work_struct repair_work;
@@ -73,10 +73,27 @@ struct weir_object {
 	struct work_struct tick_work;
 
 	void *blocks[WEIR_MAX_BLOCKS];
+
+	/* At most one of these, by what it is. */
+	struct weir_pool *pool;
+	struct weir_topic *topic;
+	struct weir_subscription *subscription;
+	struct weir_object *source; /* a subscription's topic */
 };
 
+/* Older objects that a new one refers to, so no cycle can form. */
+struct weir_relations {
+	struct weir_object *dead_letter;
+	struct weir_object *pool;
+	struct weir_object *topic;
+};
+
+/* An object that does not fit its cgroup is refused; nobody is killed for it. */
+#define WEIR_GFP \
+	(GFP_KERNEL_ACCOUNT | __GFP_ZERO | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
+
 extern struct workqueue_struct *weir_repair_wq;
-extern struct workqueue_struct *weir_tick_wq;
+extern struct workqueue_struct *weir_work_wq;
 
 static inline struct weir_object *weir_object_of(struct weir_core *core)
 {
@@ -90,9 +107,31 @@ static inline struct weir_object *weir_object_get(struct weir_object *object)
 }
 
 struct weir_object *weir_object_create(const struct weir_ioc_config *config,
-				       struct weir_object *dead_letter);
+				       const struct weir_relations *relations);
 void weir_object_put(struct weir_object *object);
-int weir_object_mmap(struct weir_object *object, struct vm_area_struct *vma);
+
+/* mapping.c */
+
+int weir_mapping_create(struct weir_object *object, u32 access,
+			struct vm_area_struct *vma);
+
+/* pool.c */
+
+int weir_pool_init(struct weir_object *object);
+void weir_pool_start(struct weir_object *object);
+void weir_pool_free(struct weir_object *object);
+int weir_pool_add_block(struct weir_object *object, u32 nr);
+struct page *weir_pool_page(struct weir_object *object, u32 nr, u64 offset);
+int weir_pool_populate(struct weir_object *object, struct vm_area_struct *vma);
+
+/* topic.c */
+
+int weir_topic_init(struct weir_object *object);
+void weir_topic_free(struct weir_object *object);
+void weir_topic_stat(struct weir_object *object, struct weir_ioc_stat *stat);
+int weir_topic_remove(struct weir_object *object, bool force);
+int weir_topic_subscribe(struct weir_object *source, struct weir_object *queue);
+void weir_topic_unsubscribe(struct weir_object *queue);
 
 /* names.c: names, owners and modes */
 
@@ -102,18 +141,25 @@ void weir_owner_change(struct weir_object *object, const kgid_t *gid,
 		       const u32 *mode);
 bool weir_owner_is_caller(struct weir_object *object);
 u32 weir_owner_access(struct weir_object *object);
+bool weir_owner_may_open(struct weir_object *object, u32 access);
 
 int weir_name_add(struct weir_object *object);
 struct weir_object *weir_name_find(const char *name);
 int weir_name_remove(const char *name, bool force);
 int weir_name_next(char *name);
 
-/* handle.c: a queue's descriptor */
+/* handle.c: an object's descriptor */
 
 struct weir_handle {
 	struct weir_object *object;
 	u32 access;
 };
+
+static inline bool weir_handle_may_map(const struct weir_handle *handle)
+{
+	return handle->access == WEIR_ACCESS_ALL &&
+	       weir_is_mappable(&handle->object->core.config);
+}
 
 struct file *weir_handle_file(struct weir_object *object, u32 access);
 struct weir_handle *weir_handle_of(struct file *file);
@@ -124,6 +170,7 @@ int weir_install_fd(struct file *file);
 /* An address space's identity in one object. Under the roster lock. */
 struct weir_member {
 	u32 id;
+	struct pid *tgid;
 	u32 links;
 	u32 roles; /* WEIR_ACCESS_*; also read without the lock */
 };
@@ -141,7 +188,6 @@ struct weir_link {
 	struct weir_object *object;
 	struct weir_member *member;
 	struct weir_space *space;
-	struct pid *tgid;
 	struct weir_quota *quota;
 	struct list_head space_node;
 
@@ -161,6 +207,8 @@ long weir_member_join(const struct weir_handle *handle, u32 roles);
 void weir_member_leave(const struct weir_handle *handle);
 void weir_member_release(const struct weir_handle *handle);
 void weir_member_exit(struct weir_object *object);
+void weir_member_name(struct weir_object *object,
+		      struct weir_ioc_holders *list);
 void weir_member_work(struct work_struct *work);
 
 /* space.c: noticing that an address space has ended */
@@ -179,6 +227,7 @@ void weir_repair(struct weir_core *core, u32 member);
 struct weir_link *weir_call_admit(const struct weir_handle *handle, u32 op);
 long weir_call(const struct weir_handle *handle, u32 op,
 	       const struct weir_io *io);
+s64 weir_call_clock_offset(void);
 void weir_call_host_deadline(struct weir_io *io);
 
 /* async.c: requests that outlive the call that made them */

@@ -5,9 +5,9 @@
 
 #include "internal.h"
 
-/* Repair has its own, so that no amount of timer work can delay it. */
+/* Repair has its own, so that no amount of other work can delay it. */
 struct workqueue_struct *weir_repair_wq;
-struct workqueue_struct *weir_tick_wq;
+struct workqueue_struct *weir_work_wq;
 
 static int __init weir_init(void)
 {
@@ -17,16 +17,16 @@ static int __init weir_init(void)
 		alloc_workqueue("weir_repair", WQ_UNBOUND | WQ_HIGHPRI, 0);
 	if (!weir_repair_wq)
 		return ret;
-	weir_tick_wq = alloc_workqueue("weir_tick", WQ_UNBOUND, 0);
-	if (!weir_tick_wq)
+	weir_work_wq = alloc_workqueue("weir_work", WQ_UNBOUND, 0);
+	if (!weir_work_wq)
 		goto err_repair;
 	ret = weir_device_register();
 	if (ret)
-		goto err_tick;
+		goto err_work;
 	return 0;
 
-err_tick:
-	destroy_workqueue(weir_tick_wq);
+err_work:
+	destroy_workqueue(weir_work_wq);
 err_repair:
 	destroy_workqueue(weir_repair_wq);
 	return ret;
@@ -37,7 +37,7 @@ static void __exit weir_exit(void)
 {
 	weir_device_unregister();
 	destroy_workqueue(weir_repair_wq);
-	destroy_workqueue(weir_tick_wq);
+	destroy_workqueue(weir_work_wq);
 	mmu_notifier_synchronize();
 }
 

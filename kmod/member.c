@@ -12,18 +12,19 @@
 
 #include "internal.h"
 
-/* Links that have not ended, by handle and address space. Read under RCU. */
+/* Links that have not ended, by object and address space. Read under RCU. */
 static DEFINE_HASHTABLE(live_links, 12);
 static DEFINE_SPINLOCK(live_links_lock);
 
-static unsigned long link_key(const struct weir_handle *handle,
+static unsigned long link_key(const struct weir_object *object,
 			      const struct mm_struct *mm)
 {
-	return (unsigned long)handle + ((unsigned long)mm << 16);
+	return (unsigned long)object + ((unsigned long)mm << 16);
 }
 
-/* Returns a reference to the caller's link, or NULL. */
-struct weir_link *weir_link_find(const struct weir_handle *handle)
+/* A NULL @handle means any of the object's. */
+static __always_inline struct weir_link *link_find(
+	const struct weir_object *object, const struct weir_handle *handle)
 {
 	const struct mm_struct *mm = current->mm;
 	struct weir_link *link;
@@ -31,19 +32,39 @@ struct weir_link *weir_link_find(const struct weir_handle *handle)
 	guard(rcu)();
 
 	hash_for_each_possible_rcu(live_links, link, hash_node,
-				   link_key(handle, mm)) {
-		if (link->handle == handle && link->mm == mm &&
-		    refcount_inc_not_zero(&link->refs))
+				   link_key(object, mm)) {
+		if ((handle ? link->handle == handle :
+			      link->object == object) &&
+		    link->mm == mm && refcount_inc_not_zero(&link->refs))
 			return link;
 	}
 	return NULL;
+}
+
+/* Returns a reference to the caller's link, or NULL. */
+struct weir_link *weir_link_find(const struct weir_handle *handle)
+{
+	return link_find(handle->object, handle);
+}
+
+u32 weir_host_enter_pool(struct weir_core *pool, void **cookie)
+{
+	struct weir_link *link = link_find(weir_object_of(pool), NULL);
+
+	*cookie = link;
+	return link ? link->member->id : 0;
+}
+
+void weir_host_leave_pool(void *cookie)
+{
+	weir_link_put(cookie);
 }
 
 static struct weir_member *member_get(struct weir_object *object)
 {
 	struct weir_member *member;
 	struct weir_link *link;
-	int id;
+	int ret;
 
 	list_for_each_entry(link, &object->links, object_node) {
 		if (link->mm == current->mm) {
@@ -55,13 +76,14 @@ static struct weir_member *member_get(struct weir_object *object)
 	member = kzalloc(sizeof(*member), GFP_KERNEL_ACCOUNT);
 	if (!member)
 		return ERR_PTR(-ENOMEM);
-	id = ida_alloc_range(&object->member_ids, WEIR_CORE_MEMBER + 1,
-			     WEIR_MEMBER_MASK, GFP_KERNEL_ACCOUNT);
-	if (id < 0) {
+	ret = xa_alloc(&object->member_ids, &member->id, member,
+		       XA_LIMIT(WEIR_CORE_MEMBER + 1, WEIR_MEMBER_MASK),
+		       GFP_KERNEL_ACCOUNT);
+	if (ret) {
 		kfree(member);
-		return ERR_PTR(id == -ENOSPC ? -EUSERS : id);
+		return ERR_PTR(ret == -EBUSY ? -EUSERS : ret);
 	}
-	member->id = id;
+	member->tgid = get_pid(task_tgid(current));
 	member->links = 1;
 	object->members++;
 	return member;
@@ -75,7 +97,8 @@ static void member_put(struct weir_object *object, struct weir_member *member)
 	for (int side = 0; side < WEIR_SIDES; side++)
 		object->role_count[side] -= !!(member->roles & BIT(side));
 	object->members--;
-	ida_free(&object->member_ids, member->id);
+	xa_erase(&object->member_ids, member->id);
+	put_pid(member->tgid);
 	kfree(member);
 }
 
@@ -84,7 +107,6 @@ static void link_free(struct weir_link *link)
 {
 	weir_space_detach(link);
 	weir_quota_put(link->quota, WEIR_LINKS);
-	put_pid(link->tgid);
 	refcount_dec(&link->object->refs);
 	kfree_rcu(link, rcu);
 }
@@ -155,7 +177,6 @@ static struct weir_link *link_alloc(const struct weir_handle *handle)
 		goto err_quota;
 
 	weir_object_get(link->object);
-	link->tgid = get_pid(task_tgid(current));
 	refcount_set(&link->refs, 2); /* until it ends, and the caller's */
 	return link;
 
@@ -191,7 +212,7 @@ static noinline struct weir_link *link_create(const struct weir_handle *handle)
 	}
 	list_add(&link->object_node, &object->links);
 	spin_lock(&live_links_lock);
-	hash_add_rcu(live_links, &link->hash_node, link_key(handle, link->mm));
+	hash_add_rcu(live_links, &link->hash_node, link_key(object, link->mm));
 	spin_unlock(&live_links_lock);
 	return link;
 }
@@ -295,10 +316,23 @@ void weir_member_exit(struct weir_object *object)
 	guard(mutex)(&object->roster_lock);
 
 	list_for_each_entry(link, &object->links, object_node) {
-		if (link->tgid == task_tgid(current))
+		if (link->member->tgid == task_tgid(current))
 			weir_space_check(link->space);
 	}
 	end_dead_links(object);
+}
+
+/* Turns the members' ids in @list into PIDs. */
+void weir_member_name(struct weir_object *object, struct weir_ioc_holders *list)
+{
+	guard(mutex)(&object->roster_lock);
+
+	for (u32 i = 0; i < list->count; i++) {
+		struct weir_member *member =
+			xa_load(&object->member_ids, list->holders[i].pid);
+
+		list->holders[i].pid = member ? pid_vnr(member->tgid) : 0;
+	}
 }
 
 void weir_member_work(struct work_struct *work)

@@ -64,6 +64,12 @@ u32 weir_owner_access(struct weir_object *object)
 	       (mode & MAY_WRITE ? WEIR_ACCESS_SEND : 0);
 }
 
+/* Even with no @access the owner may, or it could never mend the mode. */
+bool weir_owner_may_open(struct weir_object *object, u32 access)
+{
+	return access || uid_eq(current_fsuid(), object->owner.uid);
+}
+
 static struct weir_object *named(const struct rb_node *node)
 {
 	return rb_entry(node, struct weir_object, name_node);
@@ -113,12 +119,16 @@ struct weir_object *weir_name_find(const char *name)
 int weir_name_remove(const char *name, bool force)
 {
 	struct weir_object *object = weir_name_find(name);
-	int ret = -EPERM;
+	int ret;
 
 	if (!object)
 		return -ENOENT;
 	/* Only one caller can succeed here. */
-	if (weir_owner_is_caller(object))
+	if (!weir_owner_is_caller(object))
+		ret = -EPERM;
+	else if (object->topic)
+		ret = weir_topic_remove(object, force);
+	else
 		ret = weir_core_remove(&object->core, force);
 	if (!ret) {
 		spin_lock(&names_lock);
@@ -154,16 +164,17 @@ static struct weir_object *find_after(const char *name)
 int weir_name_next(char *name)
 {
 	struct weir_object *object;
-	u32 access;
+	bool visible;
 
 	do {
 		object = find_after(name);
 		if (!object)
 			return -ENOENT;
 		memcpy(name, object->name, WEIR_NAME_SIZE);
-		access = weir_owner_access(object);
+		visible =
+			weir_owner_may_open(object, weir_owner_access(object));
 		weir_object_put(object);
 		cond_resched();
-	} while (!access);
+	} while (!visible);
 	return 0;
 }

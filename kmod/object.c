@@ -10,11 +10,7 @@
 #include "compat.h"
 #include "internal.h"
 
-/* A queue that does not fit its cgroup is refused; nobody is killed for it. */
-#define WEIR_GFP \
-	(GFP_KERNEL_ACCOUNT | __GFP_ZERO | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
-
-/* Whoever makes a queue grow, its creator pays. */
+/* Whoever makes an object grow, its creator pays. */
 static int alloc_for(struct weir_object *object, size_t size, bool mappable,
 		     void **memory)
 {
@@ -45,14 +41,19 @@ void weir_host_free(void *memory)
 	kvfree(memory);
 }
 
-int weir_host_alloc_block(struct weir_core *core, u32 nr, size_t size,
-			  void **memory)
+int weir_host_alloc_block(struct weir_core *core, u32 nr, void **memory)
 {
 	struct weir_object *object = weir_object_of(core);
-	int ret = alloc_for(object, PAGE_ALIGN(size), true, memory);
+	struct weir_plan plan = weir_block_plan(&core->map, nr);
+	int ret = object->pool ? weir_pool_add_block(object, nr) : 0;
 
+	if (!ret)
+		ret = alloc_for(object,
+				PAGE_ALIGN(object->pool ? plan.control :
+							  plan.size),
+				true, memory);
 	if (!ret) {
-		/* Pairs with object_fault(). */
+		/* Pairs with mapping_fault(). */
 		smp_store_release(&object->blocks[nr], *memory);
 	}
 	return ret;
@@ -71,7 +72,7 @@ void weir_host_set_timer(struct weir_core *core)
 
 static enum hrtimer_restart object_timer(struct hrtimer *timer)
 {
-	queue_work(weir_tick_wq,
+	queue_work(weir_work_wq,
 		   &container_of(timer, struct weir_object, timer)->tick_work);
 	return HRTIMER_NORESTART;
 }
@@ -88,62 +89,29 @@ void weir_host_wake_pollers(struct weir_core *core)
 	wake_up_interruptible_all(&weir_object_of(core)->pollers);
 }
 
-static vm_fault_t object_fault(struct vm_fault *vmf)
-{
-	struct weir_object *object = vmf->vma->vm_private_data;
-	const struct weir_map *map = &object->core.map;
-	u64 offset = (u64)vmf->pgoff << PAGE_SHIFT;
-
-	for (u32 nr = 0; nr < weir_map_blocks(map); nr++) {
-		/* Pairs with weir_host_alloc_block(). */
-		void *block = smp_load_acquire(&object->blocks[nr]);
-		u64 size = weir_block_plan(map, nr).size;
-
-		if (block && offset < size) {
-			vmf->page = vmalloc_to_page(block + offset);
-			get_page(vmf->page);
-			return 0;
-		}
-		if (offset < ALIGN(size, WEIR_BLOCK_ALIGN))
-			break;
-		offset -= ALIGN(size, WEIR_BLOCK_ALIGN);
-	}
-	return VM_FAULT_SIGBUS;
-}
-
-static const struct vm_operations_struct object_vm_ops = {
-	.fault = object_fault,
-};
-
-/* The mapping holds the file, which holds the object. */
-int weir_object_mmap(struct weir_object *object, struct vm_area_struct *vma)
-{
-	static_assert(PAGE_SIZE <= WEIR_BLOCK_ALIGN);
-
-	if (!(vma->vm_flags & VM_SHARED) || vma->vm_pgoff ||
-	    vma->vm_end - vma->vm_start > weir_map_size(&object->core.map))
-		return -EINVAL;
-	if (vma->vm_flags & VM_EXEC)
-		return -EPERM;
-	vm_flags_mod(vma, VM_DONTEXPAND | VM_DONTDUMP, VM_MAYEXEC);
-	vma->vm_private_data = object;
-	vma->vm_ops = &object_vm_ops;
-	return 0;
-}
-
 static void object_free(struct weir_object *object)
 {
+	if (object->subscription)
+		weir_topic_unsubscribe(object);
+	if (object->topic)
+		weir_topic_free(object);
+	if (object->pool)
+		weir_pool_free(object);
 	/* The work first: it could start the timer again. */
 	disable_work_sync(&object->tick_work);
 	hrtimer_cancel(&object->timer);
 
+	weir_core_destroy(&object->core);
 	for (u32 nr = 0; nr < WEIR_MAX_BLOCKS; nr++)
 		vfree(object->blocks[nr]);
-	weir_core_destroy(&object->core);
+	/* Neither refers to more than a pool, so this recursion is short. */
+	weir_object_put(object->source);
+	if (object->core.pool)
+		weir_object_put(weir_object_of(object->core.pool));
 	weir_quota_uncharge(object->quota, object->core.memory);
 	weir_quota_put(object->quota, WEIR_OBJECTS);
 	mem_cgroup_put(object->memcg);
-	ida_destroy(&object->member_ids);
+	xa_destroy(&object->member_ids);
 	mutex_destroy(&object->roster_lock);
 	kfree(object);
 }
@@ -160,13 +128,40 @@ void weir_object_put(struct weir_object *object)
 	}
 }
 
+static int object_start(struct weir_object *object)
+{
+	int ret = 0;
+
+	/* Refuse now a maximum that the object could never reach. */
+	if (!weir_quota_could_fit(weir_map_size(&object->core.map)))
+		return -EDQUOT;
+	if (object->core.config.type == WEIR_TYPE_POOL)
+		ret = weir_pool_init(object);
+	else if (object->core.config.type == WEIR_TYPE_TOPIC)
+		ret = weir_topic_init(object);
+	if (!ret)
+		ret = weir_core_populate(&object->core);
+	if (ret)
+		return ret;
+	if (object->pool)
+		weir_pool_start(object);
+	return object->source ? weir_topic_subscribe(object->source, object) :
+				0;
+}
+
+static struct weir_core *get_core(struct weir_object *object)
+{
+	return object ? &weir_object_get(object)->core : NULL;
+}
+
 /* @config has passed weir_check_config(). */
 struct weir_object *weir_object_create(const struct weir_ioc_config *config,
-				       struct weir_object *dead_letter)
+				       const struct weir_relations *relations)
 {
+	static atomic64_t last_id;
 	struct weir_quota *quota = weir_quota_get(WEIR_OBJECTS);
 	struct weir_object *object;
-	int ret = -EDQUOT;
+	int ret;
 
 	if (IS_ERR(quota))
 		return ERR_CAST(quota);
@@ -176,24 +171,25 @@ struct weir_object *weir_object_create(const struct weir_ioc_config *config,
 		return ERR_PTR(-ENOMEM);
 	}
 
-	weir_core_init(&object->core, config, get_random_u64());
-	if (dead_letter)
-		object->core.dead_letter = &weir_object_get(dead_letter)->core;
+	weir_core_init(&object->core, config, atomic64_inc_return(&last_id),
+		       get_random_u64());
+	object->core.dead_letter = get_core(relations->dead_letter);
+	object->core.pool = get_core(relations->pool);
+	if (relations->topic)
+		object->source = weir_object_get(relations->topic);
 	refcount_set(&object->refs, 1);
 	object->quota = quota;
 	object->memcg = get_mem_cgroup_from_mm(current->mm);
 	mutex_init(&object->roster_lock);
 	INIT_LIST_HEAD(&object->links);
-	ida_init(&object->member_ids);
+	xa_init_flags(&object->member_ids, XA_FLAGS_ALLOC1);
 	INIT_WORK(&object->repair_work, weir_member_work);
 	init_waitqueue_head(&object->pollers);
 	weir_hrtimer_setup(&object->timer, object_timer, CLOCK_MONOTONIC,
 			   HRTIMER_MODE_ABS);
 	INIT_WORK(&object->tick_work, object_tick);
 
-	/* Refuse now a maximum that the queue could never reach. */
-	if (weir_quota_could_fit(weir_map_size(&object->core.map)))
-		ret = weir_core_populate(&object->core);
+	ret = object_start(object);
 	if (ret) {
 		weir_object_put(object);
 		return ERR_PTR(ret);

@@ -21,6 +21,13 @@
 #error "weir needs a 64-bit kernel: it loads and stores 64-bit words atomically"
 #endif
 
+/*
+ * For payloads, whose length the core has checked against the cell. The hardened
+ * copy would look the address up under vmalloc's lock for every message.
+ */
+#define weir_copy_in _inline_copy_from_user
+#define weir_copy_out _inline_copy_to_user
+
 /* A timer of the kernel's calls weir_core_tick(). */
 #define WEIR_OS_TICKS_IN_CALLS false
 

@@ -50,10 +50,13 @@ static void take_back(struct weir_core *core, const struct orphan *orphan)
 		return;
 
 	core->counters.reclaimed++;
-	if (weir_word_is_taken(word))
+	if (weir_word_is_taken(word) && core->config.type != WEIR_TYPE_POOL) {
 		weir_retry_return(core, &hold, true, 0);
-	else
-		weir_store_put(core, WEIR_FREE_RING, &hold);
+		return;
+	}
+	/* A stamp shows that its holder had finished writing. */
+	WRITE_ONCE(hold.cell->len, (word & WEIR_STATE_MASK) != WEIR_STAMPED);
+	weir_store_put(core, core->map.release_ring, &hold);
 }
 
 /* What had come back before goes first; positions may have wrapped around. */

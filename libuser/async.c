@@ -1,9 +1,19 @@
 // SPDX-License-Identifier: MIT
-/* A queue's operations as futures. */
+/* The operations of queues and pools as futures. */
 #include <stdlib.h>
+#include <weir_uring.h>
 
 #include "future.h"
 #include "local.h"
+
+struct operands {
+	unsigned int op;
+	struct weir_io io; /* for an operation on bytes */
+	struct weir_iomsg iomsg; /* for any other */
+	/* Where what it gets is to go, if it is one of these. */
+	struct weir_msg *msg;
+	struct weir_buf *buf;
+};
 
 /* Its address is its tag on the port. */
 struct request {
@@ -11,18 +21,29 @@ struct request {
 	struct list_head node;
 	struct weir_queue *q; /* NULL once that is closed */
 	struct weir_local_request *local;
-	struct weir_msg *msg; /* of a take */
-	struct weir_iomsg iomsg;
+	struct operands operands;
 };
+
+static void hand_over(struct request *request)
+{
+	struct operands *operands = &request->operands;
+	struct weir_queue *q = request->q;
+
+	if (operands->msg)
+		weir_msg_result(q, operands->op, &operands->iomsg,
+				operands->msg);
+	else
+		weir_buf_from_iomsg(weir_pool_of(READ_ONCE(q->pool) ?: q),
+				    &operands->iomsg, operands->buf);
+}
 
 static void end_request(struct request *request, int64_t result)
 {
 	list_del(&request->node);
 	if (request->local)
 		weir_local_request_free(request->local);
-	if (request->msg && result > 0) {
-		weir_msg_result(request->q, WEIR_OP_TAKE, &request->iomsg,
-				request->msg);
+	if ((request->operands.msg || request->operands.buf) && result > 0) {
+		hand_over(request);
 		result = 0;
 	}
 	weir_future_end(&request->future, result);
@@ -50,7 +71,8 @@ static bool is_refusal(long ret)
 {
 	return ret == -EINVAL || ret == -EFAULT || ret == -EACCES ||
 	       ret == -EPERM || ret == -EBUSY || ret == -EUSERS ||
-	       ret == -EDQUOT || ret == -ENOMEM || ret == -EOPNOTSUPP;
+	       ret == -EDQUOT || ret == -ENOMEM || ret == -EOPNOTSUPP ||
+	       ret == -EPROTOTYPE;
 }
 
 static int fail_refusal(struct weir_queue *q, unsigned int op, int error)
@@ -83,17 +105,22 @@ static long submit(struct request *request, struct weir_ioc_submit *args)
  * Returns the result of a request that is ended at once, or -EINPROGRESS. Sends
  * that have gone in count against the limit until somebody looks at them.
  */
-static long start(struct request *request, const struct weir_io *io)
+static long start(struct request *request, int64_t timeout_ns)
 {
 	struct weir_loop *loop = request->future.loop;
 	struct weir_ioc_submit args = {
-		.io = *io,
+		.io = request->operands.io,
 		.tag = (uintptr_t)request,
-		.op = request->future.op,
+		.op = request->operands.op,
 		.port_fd = loop->port_fd,
 	};
 	long ret;
 
+	args.io.deadline_ns = weir_deadline(timeout_ns);
+	if (args.op != WEIR_OP_SEND && args.op != WEIR_OP_RECV) {
+		args.io.addr = (uintptr_t)&request->operands.iomsg;
+		args.io.len = 1;
+	}
 	WRITE_ONCE(request->q->had_futures, true);
 	mutex_lock(&loop->lock);
 	list_add_tail(&request->node, &loop->requests);
@@ -118,25 +145,36 @@ static long start(struct request *request, const struct weir_io *io)
  * The mapped door spares most requests a system call, and a local request that
  * need not wait must not count against the limit.
  */
-static long try_now(struct weir_queue *q, unsigned int op,
-		    const struct weir_io *io, struct weir_msg *msg)
+static long try_now(struct weir_queue *q, const struct operands *operands)
 {
+	const struct weir_io *io = &operands->io;
 	void *bytes = u64_to_user_ptr(io->addr);
 
-	if ((!READ_ONCE(q->newest) && !q->local) || op == WEIR_OP_TERMINATE)
+	if (!READ_ONCE(q->newest) && !q->local)
 		return -EAGAIN;
-	if (op == WEIR_OP_SEND)
+	switch (operands->op) {
+	case WEIR_OP_SEND:
 		return weir_queue_send_priority(q, bytes, io->len, io->priority,
 						0);
-	if (op == WEIR_OP_RECV)
+	case WEIR_OP_RECV:
 		return weir_queue_recv(q, bytes, io->len, 0);
-	return weir_queue_take(q, msg, 0);
+	case WEIR_OP_TAKE:
+	case WEIR_OP_TAKE_BUF:
+		return weir_queue_take(q, operands->msg, 0);
+	case WEIR_OP_RESERVE:
+		return weir_pool_acquire(weir_pool_of(q), operands->buf, 0);
+	case WEIR_OP_RECV_BUF:
+		return weir_queue_recv_buf(q, operands->buf, 0);
+	default:
+		return -EAGAIN;
+	}
 }
 
-static int request_create(struct weir_queue *q, unsigned int op,
-			  struct weir_io *io, struct weir_msg *msg,
+static int request_create(struct weir_queue *q, const struct operands *operands,
 			  int64_t timeout_ns, struct weir_future **out)
 {
+	unsigned int op = operands->op == WEIR_OP_RESERVE ? WEIR_OP_ACQUIRE :
+							    operands->op;
 	struct request *request;
 	struct weir_loop *loop;
 	long ret;
@@ -149,26 +187,15 @@ static int request_create(struct weir_queue *q, unsigned int op,
 	request = malloc(sizeof(*request));
 	if (!request)
 		return weir_fail_errno(-ENOMEM);
-	if (msg) {
-		ret = weir_msg_request(q, op, msg, &request->iomsg);
-		*io = (struct weir_io){ .addr = (uintptr_t)&request->iomsg,
-					.len = 1,
-					.flags = ret };
-	}
-	if (ret < 0) {
-		free(request);
-		return ret;
-	}
 	weir_future_init(&request->future, loop, cancel_request);
 	request->future.op = op;
-	request->q = q;
-	request->local = NULL;
-	request->msg = msg;
 
-	ret = try_now(q, op, io, msg);
+	ret = try_now(q, operands);
 	if (ret == -EAGAIN) {
-		io->deadline_ns = weir_deadline(timeout_ns);
-		ret = start(request, io);
+		request->q = q;
+		request->local = NULL;
+		request->operands = *operands;
+		ret = start(request, timeout_ns);
 	} else {
 		weir_future_born_ended(&request->future, ret);
 	}
@@ -184,15 +211,15 @@ int weir_queue_send_priority_async(struct weir_queue *q, const void *data,
 				   size_t len, unsigned int priority,
 				   int64_t timeout_ns, struct weir_future **out)
 {
-	struct weir_io io = {
-		.addr = (uintptr_t)data,
-		.len = len,
-		.priority = priority,
+	struct operands operands = {
+		.op = WEIR_OP_SEND,
+		.io = { .addr = (uintptr_t)data,
+			.len = len,
+			.priority = priority },
 	};
 
 	return weir_check_outgoing(q, data, len, priority) ?:
-		       request_create(q, WEIR_OP_SEND, &io, NULL, timeout_ns,
-				      out);
+		       request_create(q, &operands, timeout_ns, out);
 }
 
 int weir_queue_send_async(struct weir_queue *q, const void *data, size_t len,
@@ -204,29 +231,65 @@ int weir_queue_send_async(struct weir_queue *q, const void *data, size_t len,
 int weir_queue_recv_async(struct weir_queue *q, void *buf, size_t size,
 			  int64_t timeout_ns, struct weir_future **out)
 {
-	struct weir_io io = {
-		.addr = (uintptr_t)buf,
-		.len = min(size, q->map.msg_size),
+	struct operands operands = {
+		.op = WEIR_OP_RECV,
+		.io = { .addr = (uintptr_t)buf,
+			.len = min(size, q->map.msg_size) },
 	};
 
 	if (!buf && size)
 		return weir_fail_errno(-EFAULT);
-	return request_create(q, WEIR_OP_RECV, &io, NULL, timeout_ns, out);
+	return request_create(q, &operands, timeout_ns, out);
 }
 
 int weir_queue_take_async(struct weir_queue *q, struct weir_msg *msg,
 			  int64_t timeout_ns, struct weir_future **out)
 {
-	struct weir_io io;
+	struct operands operands = { .op = weir_msg_op(q, WEIR_OP_TAKE),
+				     .msg = msg };
+	int flags =
+		msg ? weir_msg_request(q, operands.op, msg, &operands.iomsg) :
+		      weir_fail_errno(-EFAULT);
 
-	if (!msg)
+	if (flags < 0)
+		return flags;
+	operands.io.flags = flags;
+	return request_create(q, &operands, timeout_ns, out);
+}
+
+int weir_pool_acquire_async(struct weir_pool *p, struct weir_buf *buf,
+			    int64_t timeout_ns, struct weir_future **out)
+{
+	struct operands operands = { .op = WEIR_OP_RESERVE, .buf = buf };
+
+	if (!buf)
 		return weir_fail_errno(-EFAULT);
-	return request_create(q, WEIR_OP_TAKE, &io, msg, timeout_ns, out);
+	return request_create(&p->handle, &operands, timeout_ns, out);
+}
+
+int weir_queue_recv_buf_async(struct weir_queue *q, struct weir_buf *buf,
+			      int64_t timeout_ns, struct weir_future **out)
+{
+	struct operands operands = { .op = WEIR_OP_RECV_BUF, .buf = buf };
+
+	if (!buf)
+		return weir_fail_errno(-EFAULT);
+	return weir_bound_prepare(q) ?:
+		       request_create(q, &operands, timeout_ns, out);
+}
+
+int weir_queue_send_buf_async(struct weir_queue *q, struct weir_buf *buf,
+			      int64_t timeout_ns, struct weir_future **out)
+{
+	struct operands operands = { .op = WEIR_OP_SEND_BUF };
+
+	return weir_bound_outgoing(q, buf, &operands.iomsg) ?:
+		       request_create(q, &operands, timeout_ns, out);
 }
 
 int weir_queue_terminate_async(struct weir_queue *q, struct weir_future **out)
 {
-	return request_create(q, WEIR_OP_TERMINATE, &(struct weir_io){}, NULL,
+	return request_create(q, &(struct operands){ .op = WEIR_OP_TERMINATE },
 			      0, out);
 }
 

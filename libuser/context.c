@@ -5,14 +5,15 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <unistd.h>
-#include <weir/config.h>
 
 #include "internal.h"
+
+#define ANY_NOUN "queue, pool or topic"
 
 u64 *weir_epoch_word;
 
 /* Returns whether the word is there. There is no lock for a fork to break. */
-static bool map_epoch_word(void)
+bool weir_epoch_prepare(void)
 {
 	u64 *word, *none = NULL;
 
@@ -81,7 +82,8 @@ static int context_create(int fd, struct weir **out)
 	if (!out)
 		return weir_fail(-EINVAL, "the result pointer is null");
 	w = calloc(1, sizeof(*w));
-	if (!w || !map_epoch_word() || (fd < 0 && weir_local_open(&w->local))) {
+	if (!w || !weir_epoch_prepare() ||
+	    (fd < 0 && weir_local_open(&w->local))) {
 		free(w);
 		return weir_fail_errno(-ENOMEM);
 	}
@@ -182,28 +184,65 @@ int weir_name_arg(char to[WEIR_NAME_SIZE], const char *name)
 	return 0;
 }
 
-int weir_fail_name(int error, const char *name)
+const char *weir_noun(u32 type)
+{
+	static const char *const nouns[] = {
+		[WEIR_TYPE_QUEUE] = "queue",
+		[WEIR_TYPE_POOL] = "pool",
+		[WEIR_TYPE_TOPIC] = "topic",
+	};
+
+	return type < ARRAY_SIZE(nouns) ? nouns[type] : "object";
+}
+
+int weir_fail_name(int error, const char *noun, const char *name)
 {
 	switch (-error) {
 	case ENOENT:
-		return weir_fail(error, "there is no queue '%s'", name);
+		return weir_fail(error, "there is no %s '%s'", noun, name);
 	case EEXIST:
-		return weir_fail(error, "the queue '%s' exists already", name);
+		return weir_fail(error, "the name '%s' exists already", name);
 	case EACCES:
 		return weir_fail(
 			error,
-			"the mode of the queue '%s' does not give this user that access",
+			"the mode of '%s' does not give this user that access",
 			name);
 	case EPERM:
-		return weir_fail(error,
-				 "only its owner may remove the queue '%s'",
-				 name);
+		return weir_fail(error, "only its owner may remove '%s'", name);
 	case ENOTEMPTY:
-		return weir_fail(error, "the queue '%s' still has messages",
-				 name);
+		return weir_fail(
+			error,
+			"'%s' still has messages, or buffers that are out",
+			name);
 	default:
 		return weir_fail_errno(error);
 	}
+}
+
+/* Returns a descriptor. */
+int weir_open_name(struct weir *w, const char *name, const char *noun,
+		   u32 access)
+{
+	struct weir_ioc_name args = { .flags = access };
+	int ret = w->local ? weir_fail_local("names") :
+			     weir_name_arg(args.name, name);
+
+	if (ret)
+		return ret;
+	ret = weir_ioctl(w->fd, WEIR_IOC_OPEN, (uintptr_t)&args);
+	return ret < 0 ? weir_fail_name(ret, noun, name) : ret;
+}
+
+int weir_type_of(struct weir *w, const char *name)
+{
+	int fd = weir_open_name(w, name, ANY_NOUN, 0), ret;
+	struct weir_ioc_info info;
+
+	if (fd < 0)
+		return fd;
+	ret = weir_ioctl(fd, WEIR_IOC_INFO, (uintptr_t)&info);
+	close(fd);
+	return ret ? weir_fail_errno(ret) : info.config.type;
 }
 
 int weir_unlink(struct weir *w, const char *name, unsigned int flags)
@@ -221,7 +260,7 @@ int weir_unlink(struct weir *w, const char *name, unsigned int flags)
 	if (ret)
 		return ret;
 	ret = weir_ioctl(w->fd, WEIR_IOC_UNLINK, (uintptr_t)&args);
-	return ret ? weir_fail_name(ret, name) : 0;
+	return ret ? weir_fail_name(ret, ANY_NOUN, name) : 0;
 }
 
 int weir_next_name(struct weir *w, char name[WEIR_NAME_MAX + 1])

@@ -47,25 +47,29 @@ static const char *describe(int error)
 	case ECANCELED:
 		return "the operation was cancelled";
 	case EIDRM:
-		return "the queue was removed";
+		return "the queue, pool or topic was removed";
 	case ENOBUFS:
 		return "the queue is full, and its policy is not to wait";
 	case ESTALE:
 		return "this process does not hold that lease: it has ended or expired, or is another's";
 	case EUCLEAN:
-		return "the queue is corrupt: a process wrote over its mapping";
+		return "the queue or pool is corrupt: a process wrote over its mapping";
 	case EFAULT:
 		return "a pointer leads to memory that the call cannot use";
 	case ENOMEM:
 		return "there is not enough memory, in the system or under a cgroup's limit";
 	case EDQUOT:
-		return "a limit is reached on queues, their memory or users, or waiting requests: see /sys/module/weir/parameters";
+		return "a limit is reached on objects, their memory or users, or waiting requests: see /sys/module/weir/parameters";
 	case EUSERS:
-		return "the queue has 16383 processes using it already";
+		return "16383 processes are using it already";
 	case EOPNOTSUPP:
 		return "using a queue after fork needs the kernel module, and this context is local";
 	case EXDEV:
 		return "futures of different contexts cannot be combined";
+	case EPROTOTYPE:
+		return "that call is not for this kind of queue: one that is bound to a pool carries only buffers, its subscribers can only take them, and nobody receives from a topic";
+	case ENOLINK:
+		return "this process has no handle on the queue's pool";
 	case EMFILE:
 		return "this process has too many open files";
 	default:
@@ -118,15 +122,31 @@ static const char *describe_receiving(int error)
 	}
 }
 
+static const char *describe_acquiring(int error)
+{
+	switch (-error) {
+	case EAGAIN:
+		return "the pool has no free buffer";
+	case ETIMEDOUT:
+		return "the pool had no free buffer until the timeout";
+	case EACCES:
+		return "acquiring needs permission both to read and to write the pool";
+	default:
+		return describe(error);
+	}
+}
+
 int weir_fail_op(unsigned int op, int error)
 {
-	bool receives = op == WEIR_OP_RECV || op == WEIR_OP_RECV_BATCH ||
-			op == WEIR_OP_TAKE || op == WEIR_OP_PEEK;
+	const char *(*describe_op)(int error) = describe_sending;
 
-	return weir_fail_later(error,
-			       receives ? describe_receiving(error) :
-					  describe_sending(error),
-			       0, 0);
+	if (op == WEIR_OP_ACQUIRE)
+		describe_op = describe_acquiring;
+	else if (op == WEIR_OP_RECV || op == WEIR_OP_RECV_BATCH ||
+		 op == WEIR_OP_RECV_BUF || op == WEIR_OP_TAKE ||
+		 op == WEIR_OP_TAKE_BUF || op == WEIR_OP_PEEK)
+		describe_op = describe_receiving;
+	return weir_fail_later(error, describe_op(error), 0, 0);
 }
 
 const char *weir_last_error(void)

@@ -5,6 +5,7 @@
 
 #include <assert.h>
 #include <weir.h>
+#include <weir/config.h>
 #include <weir/ring.h>
 
 /* error.c */
@@ -17,6 +18,8 @@ int weir_fail_later(int error, const char *format, u64 a, u64 b);
 int weir_fail_errno(int error);
 /* The same, for the result of one of the core's operations. */
 int weir_fail_op(unsigned int op, int error);
+/* For that call only: WEIR_OP_RESERVE on a pool. */
+#define WEIR_OP_ACQUIRE (~0U)
 
 /* context.c */
 
@@ -32,14 +35,18 @@ struct weir {
  * A forked child sees the word that this points to as 0, and then takes a new
  * number, so whatever was cached under its parent's no longer counts.
  */
-extern u64 *weir_epoch_word;
+extern u64 *weir_epoch_word __attribute__((__visibility__("hidden")));
+bool weir_epoch_prepare(void);
 u64 weir_epoch(void);
 
 void weir_context_put(struct weir *w);
 long weir_ioctl(int fd, unsigned int cmd, uintptr_t arg);
 int weir_fail_local(const char *what);
 int weir_name_arg(char to[WEIR_NAME_SIZE], const char *name);
-int weir_fail_name(int error, const char *name);
+int weir_fail_name(int error, const char *noun, const char *name);
+const char *weir_noun(u32 type);
+int weir_open_name(struct weir *w, const char *name, const char *noun,
+		   u32 access);
 int weir_sized_in(void *to, size_t size, const void *from, size_t from_size);
 
 static inline ktime_t weir_deadline(int64_t timeout_ns)
@@ -54,18 +61,49 @@ static inline ktime_t weir_deadline(int64_t timeout_ns)
 	return now + min(timeout_ns, WEIR_DEADLINE_NEVER - now);
 }
 
+static inline int64_t weir_time_left(ktime_t deadline)
+{
+	if (deadline == WEIR_DEADLINE_NOW || deadline == WEIR_DEADLINE_NEVER)
+		return deadline;
+	return deadline - ktime_get();
+}
+
+/* Returns 0 or -ETIMEDOUT. */
+static inline int weir_cond_wait(pthread_cond_t *cond, struct mutex *lock,
+				 ktime_t deadline)
+{
+	struct timespec until = ktime_to_timespec(deadline);
+
+	if (deadline == WEIR_DEADLINE_NOW)
+		return -ETIMEDOUT;
+	if (deadline == WEIR_DEADLINE_NEVER)
+		return -pthread_cond_wait(cond, &lock->posix);
+	return -pthread_cond_clockwait(cond, &lock->posix, CLOCK_MONOTONIC,
+				       &until);
+}
+
 /* handle.c */
 
 /* A member's id below the epoch in which it is valid. */
 #define WEIR_SEAT_SHIFT 16
 #define WEIR_NO_SEAT U64_MAX
 
-/* Threads update these without a lock: a lost update only costs a spin. */
-struct weir_spin {
-	u32 skip; /* waits that are to sleep without a long spin */
+/*
+ * Whether a way of waiting is worth a try. Each failure doubles the number of
+ * waits that go without it. Threads share this with no lock: a lost update only
+ * costs a try.
+ */
+struct weir_habit {
+	u32 skip;
 	u32 backoff;
+};
+
+struct weir_spin {
+	struct weir_habit gather;
+	struct weir_habit linger;
 } __aligned(WEIR_APART);
 
+/* A handle on any kind of object. */
 struct weir_queue {
 	/* Set once a side may use the mapping, and @joined once any can. */
 	u64 seats[WEIR_SIDES];
@@ -73,7 +111,10 @@ struct weir_queue {
 	const struct weir_block *newest; /* that it knows of; NULL if unmapped */
 	struct weir_map map;
 
+	refcount_t refs; /* the caller's, and those of attached queues */
 	struct weir *w;
+	struct weir_queue *pool; /* set once, on a bound queue */
+	struct weir_queue *next_sibling;
 	int fd; /* or -1 */
 	struct weir_local_queue *local; /* or NULL */
 	struct weir_ioc_info info;
@@ -83,25 +124,107 @@ struct weir_queue {
 	struct weir_spin spin[WEIR_SIDES];
 };
 
-/* Returns the member's id, or 0 if @seat is not of this process. */
-static __always_inline u32 weir_seat_member(const u64 *seat)
+struct weir_pool {
+	struct weir_queue handle;
+};
+
+struct weir_topic {
+	struct weir_queue handle;
+};
+
+static inline struct weir_pool *weir_pool_of(struct weir_queue *handle)
+{
+	return container_of(handle, struct weir_pool, handle);
+}
+
+/* Where a call that makes a handle puts it, for the kind that it makes. */
+union weir_out {
+	struct weir_queue **queue;
+	struct weir_pool **pool;
+	struct weir_topic **topic;
+} __attribute__((__transparent_union__));
+
+void weir_hand_out(struct weir_queue *q, union weir_out out);
+
+/* What a new handle is to be on, and how. */
+struct weir_target {
+	int fd; /* or -1 */
+	struct weir_local_queue *local; /* or NULL */
+	u32 access; /* for a local object */
+	u32 type;
+	unsigned int flags;
+};
+
+/* Reads @seat, and returns whether it is of this process. */
+static __always_inline bool weir_seat_is_valid(const u64 *seat, u64 *value)
 {
 	/* Pairs with weir_handle_join(). */
-	u64 value = smp_load_acquire(seat);
+	*value = smp_load_acquire(seat);
+	return *value >> WEIR_SEAT_SHIFT == READ_ONCE(*weir_epoch_word);
+}
 
-	if (unlikely(value >> WEIR_SEAT_SHIFT != READ_ONCE(*weir_epoch_word)))
-		return 0;
-	return value & WEIR_MEMBER_MASK;
+/* Returns the member's id, or 0. */
+static __always_inline u32 weir_seat_member(const u64 *seat)
+{
+	u64 value;
+
+	return weir_seat_is_valid(seat, &value) ? weir_word_member(value) : 0;
 }
 
 long weir_handle_call(struct weir_queue *q, unsigned int cmd, uintptr_t arg);
 int weir_handle_join(struct weir_queue *q);
 long weir_handle_op(struct weir_queue *q, unsigned int op,
 		    const struct weir_io *io);
-int weir_handle_create(struct weir *w, int fd, struct weir_local_queue *local,
-		       u32 access, unsigned int flags, struct weir_queue **out);
+int weir_handle_create(struct weir *w, const struct weir_target *target,
+		       union weir_out out);
+int weir_handle_open(struct weir *w, const char *name, u32 type,
+		     unsigned int flags, union weir_out out);
+int weir_handle_from_fd(struct weir *w, int fd, u32 type, unsigned int flags,
+			union weir_out out);
 int weir_handle_cells(struct weir_queue *q);
 void *weir_handle_cell(struct weir_queue *q, u32 index);
+
+/* siblings.c: for handles on the module's objects */
+
+void weir_siblings_add(struct weir_queue *q);
+void weir_siblings_remove(struct weir_queue *q);
+
+/* create.c */
+
+/* The public flags of an object are the core's, moved up. */
+#define WEIR_CONFIG_SHIFT 8
+
+/* Too large stays too large. */
+static inline u32 weir_narrow(u64 value)
+{
+	return min(value, U32_MAX);
+}
+
+int weir_create(struct weir *w, const char *name, u32 type,
+		const struct weir_queue_opts *opts, struct weir_queue *topic,
+		union weir_out out);
+
+/* queue.c */
+
+/* @size is the first field of the caller's structure. */
+static inline int weir_check_stat_size(const u32 *size)
+{
+	if (size && *size >= sizeof(u64))
+		return 0;
+	weir_fail(-EINVAL, "set the size field to the size of its structure");
+	return -EINVAL;
+}
+
+int weir_stat_fetch(struct weir_queue *q, const u32 *size,
+		    struct weir_ioc_stat *stat);
+u32 weir_stat_flags(struct weir_queue *q, const struct weir_ioc_stat *stat);
+
+/* bound.c */
+
+void weir_bound_share(struct weir_queue *q, struct weir_queue *other);
+int weir_bound_prepare(struct weir_queue *q);
+int weir_bound_outgoing(struct weir_queue *q, const struct weir_buf *buf,
+			struct weir_iomsg *iomsg);
 
 /* mapped.c: the slow parts of the mapped door */
 
@@ -115,14 +238,16 @@ struct weir_wait {
 
 int weir_mapped_wait(struct weir_queue *q, enum weir_side side, u64 state,
 		     u32 room, struct weir_wait *wait, struct weir_hold *hold);
-int weir_mapped_put_slowly(struct weir_queue *q, u32 ring,
-			   struct weir_hold hold);
+int weir_mapped_put_slowly(struct weir_queue *q, u32 ring, u32 index, u64 word,
+			   u32 len);
+int weir_mapped_kick(struct weir_queue *q);
 ktime_t weir_wait_deadline(struct weir_wait *wait);
 
 /* message.c: struct weir_msg to and from the core's form */
 
 #define WEIR_CALL_MSGS 64U
 
+int weir_fail_priority(struct weir_queue *q, u32 priority);
 int weir_fail_outgoing(struct weir_queue *q, size_t len, u32 priority);
 
 static __always_inline int weir_check_outgoing(struct weir_queue *q,
@@ -145,6 +270,13 @@ static __always_inline void weir_msg_describe(struct weir_msg *msg, u32 len,
 	msg->flags = 0;
 	msg->reserved32 = cell;
 	msg->reserved[0] = lease;
+	msg->tag = 0;
+}
+
+/* On a bound queue the core has a different operation for the same call. */
+static inline unsigned int weir_msg_op(struct weir_queue *q, unsigned int op)
+{
+	return op == WEIR_OP_TAKE && q->info.pool_id ? WEIR_OP_TAKE_BUF : op;
 }
 
 int weir_msg_request(struct weir_queue *q, unsigned int op,
@@ -161,6 +293,7 @@ void weir_local_close(struct weir_local *local);
 int weir_local_create(struct weir_local *local,
 		      const struct weir_ioc_config *config,
 		      struct weir_local_queue *dead_letter,
+		      struct weir_local_queue *pool,
 		      struct weir_local_queue **out);
 struct weir_local_queue *weir_local_get(struct weir_local_queue *queue);
 void weir_local_put(struct weir_local_queue *queue);

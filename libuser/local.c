@@ -20,11 +20,19 @@ struct sleeper {
 	u32 futex;
 };
 
-int weir_host_alloc_block(struct weir_core *core, u32 nr, size_t size,
-			  void **memory)
+int weir_host_alloc_block(struct weir_core *core, u32 nr, void **memory)
 {
-	*memory =
+	size_t size = weir_block_plan(&core->map, nr).size;
+	size_t page = sysconf(_SC_PAGESIZE);
+	u8 *block =
 		weir_local_of(core)->memory + weir_block_offset(&core->map, nr);
+
+	if (core->config.type == WEIR_TYPE_POOL &&
+	    !(core->config.flags & WEIR_CONFIG_LAZY)) {
+		for (size_t at = 0; at < size; at += page)
+			WRITE_ONCE(block[at], 0);
+	}
+	*memory = block;
 	core->memory += size;
 	return 0;
 }
@@ -45,6 +53,25 @@ void weir_host_free(void *memory)
 
 /* A local queue has no descriptor to poll. */
 void weir_host_wake_pollers(struct weir_core *core __maybe_unused)
+{
+}
+
+/* There are no local topics. */
+void weir_host_pump(struct weir_core *core __maybe_unused)
+{
+}
+
+void weir_host_pump_later(struct weir_core *core __maybe_unused)
+{
+}
+
+u32 weir_host_enter_pool(struct weir_core *pool __maybe_unused, void **cookie)
+{
+	*cookie = NULL;
+	return WEIR_LOCAL_MEMBER;
+}
+
+void weir_host_leave_pool(void *cookie __maybe_unused)
 {
 }
 
@@ -167,6 +194,14 @@ static int call_stat(struct weir_local_queue *queue, struct weir_ioc_stat *stat)
 	return weir_core_stat(&queue->core, stat);
 }
 
+static int call_holders(struct weir_core *core, struct weir_ioc_holders *list)
+{
+	weir_core_holders(core, list);
+	for (u32 i = 0; i < list->count; i++)
+		list->holders[i].pid = getpid();
+	return 0;
+}
+
 /* What the ioctl @cmd would do. The library has checked @arg. */
 long weir_local_call(struct weir_local_queue *queue, u32 access,
 		     unsigned int cmd, uintptr_t arg)
@@ -190,6 +225,8 @@ long weir_local_call(struct weir_local_queue *queue, u32 access,
 		return 0;
 	case WEIR_IOC_STAT:
 		return call_stat(queue, (void *)arg);
+	case WEIR_IOC_HOLDERS:
+		return call_holders(&queue->core, (void *)arg);
 	case WEIR_IOC_CHANGE:
 		tick_if_due(&queue->core);
 		return weir_core_change(&queue->core, (void *)arg);
@@ -215,12 +252,14 @@ void weir_local_put(struct weir_local_queue *queue)
 	if (queue->local->epoch != weir_epoch())
 		return;
 	while (queue && refcount_dec_and_test(&queue->refs)) {
-		struct weir_core *next = queue->core.dead_letter;
+		/* It cannot have both. */
+		struct weir_core *next = queue->core.dead_letter ?:
+						 queue->core.pool;
 
 		weir_local_set_timer(queue, WEIR_DEADLINE_NEVER);
+		weir_core_destroy(&queue->core);
 		if (queue->memory != MAP_FAILED)
 			munmap(queue->memory, weir_map_size(&queue->core.map));
-		weir_core_destroy(&queue->core);
 		free(queue);
 		queue = next ? weir_local_of(next) : NULL;
 	}
@@ -229,8 +268,11 @@ void weir_local_put(struct weir_local_queue *queue)
 int weir_local_create(struct weir_local *local,
 		      const struct weir_ioc_config *config,
 		      struct weir_local_queue *dead_letter,
+		      struct weir_local_queue *pool,
 		      struct weir_local_queue **out)
 {
+	static u64 last_id;
+	struct weir_ioc_config local_config = *config;
 	struct weir_local_queue *queue;
 	int ret = -ENOMEM;
 	u64 key, size;
@@ -241,7 +283,13 @@ int weir_local_create(struct weir_local *local,
 	if (!queue)
 		return ret;
 	arc4random_buf(&key, sizeof(key));
-	weir_core_init(&queue->core, config, key);
+	/* There is no scrubber, so no ring to lead to it. */
+	if (config->type == WEIR_TYPE_POOL)
+		local_config.priorities = 0;
+	weir_core_init(&queue->core, &local_config,
+		       __atomic_add_fetch(&last_id, 1, __ATOMIC_RELAXED), key);
+	if (pool)
+		queue->core.pool = &weir_local_get(pool)->core;
 	if (dead_letter)
 		queue->core.dead_letter = &weir_local_get(dead_letter)->core;
 	refcount_set(&queue->refs, 1);

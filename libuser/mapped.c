@@ -2,15 +2,75 @@
 /* The mapped door when its first try fails: joining, spinning and growth. */
 #include "mapped.h"
 
-/*
- * A long spin must outlast the wake-up of a sleeping peer, or two processes that
- * answer each other would never get out of sleeping in turn. Each one that fails
- * doubles the number of waits that then go without it.
- */
-#define LONG_SPIN_NS 100000
-#define MAX_BACKOFF 256
+#define GATHER_CELLS 256ULL
+#define GATHER_NS 80000
+#define GLANCE_CELLS 3
+#define GLANCE_NS 2000
+#define LINGER_NS 100000
 #define SHORT_SPIN_TRIES 16
 #define TRIES_PER_CLOCK 32
+#define MAX_BACKOFF 1023U
+
+static bool habit_is_due(struct weir_habit *habit)
+{
+	u32 skip = READ_ONCE(habit->skip);
+
+	if (skip)
+		WRITE_ONCE(habit->skip, skip - 1);
+	return !skip;
+}
+
+static void habit_learn(struct weir_habit *habit, bool worked)
+{
+	u32 old = READ_ONCE(habit->backoff);
+	u32 backoff = worked ? 0 : min(2 * old + 1, MAX_BACKOFF);
+
+	if (backoff != old)
+		WRITE_ONCE(habit->backoff, backoff);
+	if (!worked)
+		WRITE_ONCE(habit->skip, old);
+}
+
+static bool is_filled(const struct weir_ring *ring, u64 position)
+{
+	struct weir_probe probe = { .position = position };
+
+	return weir_ring_probe(ring, WEIR_TAIL, &probe, NULL) == WEIR_PASSED;
+}
+
+/*
+ * Lets a stream that has run dry get ahead again. Close behind its peer, a
+ * thread would pull away every cache line that the peer is about to write, and
+ * both would crawl. So it watches an entry that is far ahead instead.
+ */
+static void gather(struct weir_queue *q, enum weir_side side,
+		   struct weir_wait *wait)
+{
+	struct weir_ring ring = weir_ring(&q->map, weir_mapped_newest(q),
+					  weir_first_ring(&q->map, side));
+	u64 cells = min((ring.mask + 1) / 4, GATHER_CELLS), head;
+	struct weir_habit *habit = &q->spin[side].gather;
+	ktime_t start, now;
+	bool flowing;
+
+	if (cells <= GLANCE_CELLS || wait->timeout_ns < GATHER_NS ||
+	    !habit_is_due(habit))
+		return;
+	head = weir_ring_hint(&ring, WEIR_HEAD);
+	start = ktime_get();
+	do {
+		cpu_relax();
+		now = ktime_get();
+	} while (now - start < GLANCE_NS);
+
+	/* A peer that waits for an answer, or has little to say, shows here. */
+	flowing = is_filled(&ring, head + GLANCE_CELLS - 1);
+	while (flowing && !is_filled(&ring, head + cells - 1)) {
+		cpu_relax();
+		flowing = ktime_get() - start < GATHER_NS;
+	}
+	habit_learn(habit, flowing);
+}
 
 ktime_t weir_wait_deadline(struct weir_wait *wait)
 {
@@ -49,7 +109,10 @@ static bool catch_up(struct weir_queue *q, const struct weir_block *known)
 	return true;
 }
 
-/* As weir_mapped_try(), but only -EAGAIN means that trying again could help. */
+/*
+ * One full try. Only after -EAGAIN, or -EBUSY while waiters may not be passed,
+ * could another help.
+ */
 static int attempt(struct weir_queue *q, enum weir_side side, u64 state,
 		   u32 room, struct weir_hold *hold)
 {
@@ -58,27 +121,55 @@ static int attempt(struct weir_queue *q, enum weir_side side, u64 state,
 	int ret;
 
 	do {
+		flags = weir_mapped_flags(q);
+		if (flags & WEIR_FLAG_CLOSED(side))
+			return flags & WEIR_FLAG_ASK(side) ? WEIR_ASK : -EBUSY;
 		known = weir_mapped_newest(q);
-		ret = weir_mapped_try(q, side, state, room, hold);
+		ret = weir_get(&q->map, known, side,
+			       state | weir_seat_member(&q->seats[side]), room,
+			       hold);
 	} while (ret == -EPIPE && catch_up(q, known));
 
-	if (ret == -EPIPE)
+	if (ret == -EPIPE || (ret == -EAGAIN && side == WEIR_SENDERS &&
+			      flags & WEIR_FLAG_POLICY))
 		return WEIR_ASK;
-	if (ret != WEIR_ASK && ret != -EAGAIN)
-		return ret;
-	flags = weir_mapped_flags(q);
-	if (flags & WEIR_FLAG_ASK(side) ||
-	    (side == WEIR_SENDERS && flags & WEIR_FLAG_POLICY))
-		return WEIR_ASK;
-	return ret == WEIR_ASK ? -EBUSY : ret;
+	return ret;
+}
+
+/*
+ * A long spin must outlast the wake-up of a sleeping peer, or two processes that
+ * answer each other would never get out of sleeping in turn.
+ */
+static int spin(struct weir_queue *q, enum weir_side side, u64 state, u32 room,
+		struct weir_wait *wait, struct weir_hold *hold)
+{
+	struct weir_habit *habit = &q->spin[side].linger;
+	ktime_t until = 0;
+	int ret;
+
+	for (u32 tries = 1;; tries++) {
+		ret = attempt(q, side, state, room, hold);
+		if (ret != -EAGAIN && ret != -EBUSY)
+			break;
+		ret = WEIR_ASK;
+		if (tries == SHORT_SPIN_TRIES) {
+			if (!habit_is_due(habit))
+				break;
+			until = min(ktime_get() + LINGER_NS,
+				    weir_wait_deadline(wait));
+		} else if (!(tries % TRIES_PER_CLOCK) && ktime_get() >= until) {
+			break;
+		}
+		cpu_relax();
+	}
+	if (until)
+		habit_learn(habit, !ret);
+	return ret;
 }
 
 int weir_mapped_wait(struct weir_queue *q, enum weir_side side, u64 state,
 		     u32 room, struct weir_wait *wait, struct weir_hold *hold)
 {
-	struct weir_spin *spin = &q->spin[side];
-	ktime_t until = 0;
-	u32 skip, backoff;
 	int ret;
 
 	if (!weir_mapped_newest(q))
@@ -88,41 +179,23 @@ int weir_mapped_wait(struct weir_queue *q, enum weir_side side, u64 state,
 		if (ret)
 			return ret;
 	}
-
-	for (u32 tries = 1;; tries++) {
-		ret = attempt(q, side, state, room, hold);
-		if (ret != -EAGAIN && ret != -EBUSY) {
-			if (!ret && until && READ_ONCE(spin->backoff))
-				WRITE_ONCE(spin->backoff, 0);
-			return ret;
-		}
-		if (wait->timeout_ns <= 0)
-			return ret == -EAGAIN ? ret : WEIR_ASK;
-		if (tries == SHORT_SPIN_TRIES) {
-			skip = READ_ONCE(spin->skip);
-			if (skip) {
-				WRITE_ONCE(spin->skip, skip - 1);
-				return WEIR_ASK;
-			}
-			until = min(ktime_get() + LONG_SPIN_NS,
-				    weir_wait_deadline(wait));
-		} else if (!(tries % TRIES_PER_CLOCK) && ktime_get() >= until) {
-			break;
-		}
-		cpu_relax();
-	}
-	backoff = min(READ_ONCE(spin->backoff) * 2 + 1, MAX_BACKOFF - 1U);
-	WRITE_ONCE(spin->backoff, backoff);
-	WRITE_ONCE(spin->skip, backoff);
-	return WEIR_ASK;
+	ret = attempt(q, side, state, room, hold);
+	if (ret != -EAGAIN && ret != -EBUSY)
+		return ret;
+	if (wait->timeout_ns <= 0)
+		return ret == -EBUSY ? WEIR_ASK : ret;
+	/* An urgent message must not wait for others to gather. */
+	if (ret == -EAGAIN &&
+	    weir_first_ring(&q->map, side) <= WEIR_READY_RING(0))
+		gather(q, side, wait);
+	return spin(q, side, state, room, wait, hold);
 }
 
 /* The ring is sealed. The core knows why, and takes the cell as a lease. */
-int weir_mapped_put_slowly(struct weir_queue *q, u32 ring,
-			   struct weir_hold hold)
+static int put_in_core(struct weir_queue *q, u32 ring, struct weir_hold hold)
 {
 	const struct weir_block *known = weir_mapped_newest(q);
-	bool commits = ring != WEIR_FREE_RING;
+	bool commits = ring != q->map.release_ring;
 	struct weir_iomsg iomsg = {
 		.len = hold.len,
 		.cell = hold.index,
@@ -142,4 +215,23 @@ int weir_mapped_put_slowly(struct weir_queue *q, u32 ring,
 	ret = weir_handle_op(q, commits ? WEIR_OP_COMMIT : WEIR_OP_ACK, &io);
 	catch_up(q, known);
 	return min(ret, 0L);
+}
+
+int weir_mapped_put_slowly(struct weir_queue *q, u32 ring, u32 index, u64 word,
+			   u32 len)
+{
+	const struct weir_block *newest = weir_mapped_newest(q);
+	struct weir_hold hold = { .word = word, .len = len };
+
+	weir_cell_locate(&q->map, &q->map.blocks[weir_block_of(&q->map, index)],
+			 index, &hold);
+	if (weir_put(&q->map, newest, ring, &hold))
+		return put_in_core(q, ring, hold);
+	return weir_mapped_wake(q, ring);
+}
+
+int weir_mapped_kick(struct weir_queue *q)
+{
+	weir_handle_call(q, WEIR_IOC_KICK, 0);
+	return 0;
 }

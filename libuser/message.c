@@ -2,19 +2,26 @@
 /* The ioctl door's operations on messages: struct weir_msg to the core and back. */
 #include "internal.h"
 
-/* Returns a recorded error unless the queue could take such a message. */
+int weir_fail_priority(struct weir_queue *q, u32 priority)
+{
+	return weir_fail_later(
+		-EINVAL,
+		"the priority is %llu, and the queue's highest is %llu",
+		priority, q->info.config.priorities - 1);
+}
+
+/* Says why the queue cannot take such a message. */
 int weir_fail_outgoing(struct weir_queue *q, size_t len, u32 priority)
 {
+	if (q->info.pool_id)
+		return weir_fail_errno(-EPROTOTYPE);
 	if (len > q->map.msg_size)
 		return weir_fail_later(
 			-EMSGSIZE,
 			"the message has %llu bytes, and the queue takes at most %llu",
 			len, q->map.msg_size);
 	if (priority >= q->info.config.priorities)
-		return weir_fail_later(
-			-EINVAL,
-			"the priority is %llu, and the queue's highest is %llu",
-			priority, q->info.config.priorities - 1);
+		return weir_fail_priority(q, priority);
 	return weir_fail_errno(-EFAULT);
 }
 
@@ -27,6 +34,8 @@ int weir_msg_request(struct weir_queue *q, unsigned int op,
 
 	*iomsg = (struct weir_iomsg){};
 	switch (op) {
+	case WEIR_OP_TAKE_BUF:
+		return weir_bound_prepare(q);
 	case WEIR_OP_TAKE:
 	case WEIR_OP_RESERVE:
 		ret = weir_handle_cells(q);
@@ -64,7 +73,13 @@ int weir_msg_request(struct weir_queue *q, unsigned int op,
 void weir_msg_result(struct weir_queue *q, unsigned int op,
 		     const struct weir_iomsg *iomsg, struct weir_msg *msg)
 {
+	struct weir_queue *pool = READ_ONCE(q->pool);
+
 	switch (op) {
+	case WEIR_OP_TAKE_BUF:
+		msg->data = weir_handle_cell(pool, iomsg->size);
+		msg->size = pool->map.msg_size;
+		break;
 	case WEIR_OP_SEND_BATCH:
 		msg->flags = iomsg->flags & WEIR_IOMSG_DROPPED ? WEIR_DROPPED :
 								 0;
@@ -82,6 +97,8 @@ void weir_msg_result(struct weir_queue *q, unsigned int op,
 	}
 	weir_msg_describe(msg, iomsg->len, iomsg->deliveries, iomsg->priority,
 			  iomsg->cell, iomsg->lease);
+	if (op == WEIR_OP_TAKE_BUF)
+		msg->tag = iomsg->data;
 }
 
 /* One call, for up to WEIR_CALL_MSGS messages. Returns how many, or an error. */
@@ -96,6 +113,7 @@ int weir_call_msgs(struct weir_queue *q, unsigned int op, struct weir_msg *msgs,
 	};
 	int ret = 0;
 
+	op = weir_msg_op(q, op);
 	for (; io.len < min(count, WEIR_CALL_MSGS); io.len++) {
 		ret = weir_msg_request(q, op, &msgs[io.len], &iomsgs[io.len]);
 		if (ret < 0)

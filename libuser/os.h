@@ -106,12 +106,22 @@ static inline void cond_resched(void)
 {
 }
 
-static inline ktime_t ktime_get(void)
+static inline ktime_t weir_clock(clockid_t clock)
 {
 	struct timespec now;
 
-	clock_gettime(CLOCK_MONOTONIC, &now);
+	clock_gettime(clock, &now);
 	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
+}
+
+static inline ktime_t ktime_get(void)
+{
+	return weir_clock(CLOCK_MONOTONIC);
+}
+
+static inline ktime_t ktime_get_coarse(void)
+{
+	return weir_clock(CLOCK_MONOTONIC_COARSE);
 }
 
 static inline struct timespec ktime_to_timespec(ktime_t time)
@@ -134,6 +144,8 @@ static inline bool copy_to_user(void *to, const void *from, size_t len)
 }
 
 #define copy_from_user copy_to_user
+#define weir_copy_in copy_to_user
+#define weir_copy_out copy_to_user
 #define fault_in_readable(p, len) (!(p) && (len))
 #define put_user(value, p) (*(p) = (value))
 
@@ -173,6 +185,12 @@ static inline bool refcount_inc_not_zero(refcount_t *refs)
 	while (count && !try_cmpxchg(&refs->count, &count, count + 1))
 		;
 	return count;
+}
+
+/* For a reference that is known not to be the last. */
+static inline void refcount_dec(refcount_t *refs)
+{
+	__atomic_sub_fetch(&refs->count, 1, __ATOMIC_RELEASE);
 }
 
 static inline bool refcount_dec_and_test(refcount_t *refs)

@@ -1,24 +1,18 @@
 // SPDX-License-Identifier: MIT
-/* Creating a queue, and the calls that concern it as a whole. */
-#include <weir/config.h>
-
+/* The calls that concern a queue as a whole. */
 #include "internal.h"
 
-/* The public flags of a queue are the core's, moved up. */
-#define CONFIG_SHIFT 8
 #define STATE_SHIFT 16
-#define CREATE_FLAGS \
-	(WEIR_CONFIG_ALL << CONFIG_SHIFT | WEIR_NO_MAP | WEIR_IF_MISSING)
 
 /* These pass between the caller and the core with no translation. */
 #define SAME(ours, theirs) static_assert(!((ours) - (theirs)), #ours)
 
 SAME(WEIR_SEND, WEIR_ACCESS_SEND);
 SAME(WEIR_RECV, WEIR_ACCESS_RECV);
-SAME(WEIR_ONE_SENDER, WEIR_CONFIG_ONE_SENDER << CONFIG_SHIFT);
-SAME(WEIR_ONE_RECEIVER, WEIR_CONFIG_ONE_RECEIVER << CONFIG_SHIFT);
-SAME(WEIR_FAIR, WEIR_CONFIG_FAIR << CONFIG_SHIFT);
-SAME(WEIR_ELASTIC, WEIR_CONFIG_ELASTIC << CONFIG_SHIFT);
+SAME(WEIR_ONE_SENDER, WEIR_CONFIG_ONE_SENDER << WEIR_CONFIG_SHIFT);
+SAME(WEIR_ONE_RECEIVER, WEIR_CONFIG_ONE_RECEIVER << WEIR_CONFIG_SHIFT);
+SAME(WEIR_FAIR, WEIR_CONFIG_FAIR << WEIR_CONFIG_SHIFT);
+SAME(WEIR_ELASTIC, WEIR_CONFIG_ELASTIC << WEIR_CONFIG_SHIFT);
 SAME(WEIR_TERMINATED, WEIR_STATE_TERMINATED << STATE_SHIFT);
 SAME(WEIR_REMOVED, WEIR_STATE_REMOVED << STATE_SHIFT);
 SAME(WEIR_OVERFLOW_REJECT, WEIR_FULL_REJECT);
@@ -29,135 +23,13 @@ SAME(WEIR_SET_OVERFLOW, WEIR_CHANGE_OVERFLOW);
 SAME(WEIR_SET_MODE, WEIR_CHANGE_MODE);
 SAME(WEIR_SET_GID, WEIR_CHANGE_GID);
 SAME(WEIR_DROPPED, WEIR_DISCARDED);
-
-/* Too large stays too large. */
-static u32 narrow(u64 value)
-{
-	return min(value, U32_MAX);
-}
-
-static int fail_group(u32 gid)
-{
-	return weir_fail(-EPERM, "the caller is not in the group %u", gid);
-}
-
-static int check_dead_letter(struct weir *w, const struct weir_queue *target,
-			     const struct weir_ioc_config *config)
-{
-	const char *reason =
-		weir_check_dead_letter(config, &target->info.config);
-
-	if (reason)
-		return weir_fail(-EINVAL, "%s", reason);
-	if (target->w->local != w->local)
-		return weir_fail(
-			-EINVAL,
-			"a local queue and its dead-letter queue must be of one context");
-	if (!(target->info.access & WEIR_ACCESS_SEND))
-		return weir_fail(-EACCES,
-				 "the dead-letter queue's handle may not send");
-	return 0;
-}
-
-static int read_opts(struct weir *w, const struct weir_queue_opts *opts,
-		     struct weir_ioc_create *args)
-{
-	const char *reason;
-
-	if (opts->flags & ~CREATE_FLAGS)
-		return weir_fail(-EINVAL, "unknown flags %#x",
-				 opts->flags & ~CREATE_FLAGS);
-	args->config = (struct weir_ioc_config){
-		.flags = opts->flags >> CONFIG_SHIFT,
-		.capacity = narrow(opts->capacity),
-		.max_capacity = narrow(opts->max_capacity),
-		.msg_size = narrow(opts->msg_size),
-		.priorities = opts->priorities,
-		.overflow = opts->overflow,
-		.max_deliveries = opts->max_deliveries,
-		.lease_ns = opts->lease_ns,
-	};
-	reason = weir_check_config(&args->config) ?:
-						    weir_check_mode(opts->mode);
-	if (reason)
-		return weir_fail(-EINVAL, "%s", reason);
-
-	args->mode = opts->mode;
-	args->gid = opts->gid;
-	if (opts->gid)
-		args->flags |= WEIR_CREATE_GID;
-	if (opts->flags & WEIR_IF_MISSING)
-		args->flags |= WEIR_CREATE_IF_MISSING;
-	if (!opts->dead_letter)
-		return 0;
-	args->flags |= WEIR_CREATE_DEAD_LETTER;
-	args->dead_letter_fd = opts->dead_letter->fd;
-	return check_dead_letter(w, opts->dead_letter, &args->config);
-}
-
-static int create_local(struct weir *w, const struct weir_queue_opts *opts,
-			const struct weir_ioc_config *config,
-			struct weir_queue **out)
-{
-	struct weir_local_queue *local;
-	int ret;
-
-	if (opts->mode || opts->gid)
-		return weir_fail_local("modes and groups");
-	ret = weir_local_create(w->local, config,
-				opts->dead_letter ? opts->dead_letter->local :
-						    NULL,
-				&local);
-	if (ret)
-		return weir_fail_errno(ret);
-	return weir_handle_create(w, -1, local, WEIR_ACCESS_ALL, opts->flags,
-				  out);
-}
-
-static int fail_create(int error, const struct weir_ioc_create *args)
-{
-	const struct weir_ioc_config *config = &args->config;
-
-	if (error == -EPERM)
-		return fail_group(args->gid);
-	if (error == -EINVAL && args->gid)
-		return weir_fail(error, "the group %u is not valid here",
-				 args->gid);
-	if (error != -EDQUOT)
-		return weir_fail_name(error, args->name);
-	return weir_fail(
-		error,
-		"a queue of up to %u messages of %u bytes would take this user past max_user_bytes or max_user_objects in /sys/module/weir/parameters",
-		config->max_capacity, config->msg_size);
-}
-
-int weir_queue_create(struct weir *w, const char *name,
-		      const struct weir_queue_opts *opts,
-		      struct weir_queue **out)
-{
-	struct weir_queue_opts known = {};
-	struct weir_ioc_create args = {};
-	int ret = 0;
-
-	if (!out)
-		return weir_fail(-EINVAL, "the result pointer is null");
-	if (name)
-		ret = w->local ? weir_fail_local("names") :
-				 weir_name_arg(args.name, name);
-	if (!ret && opts)
-		ret = weir_sized_in(&known, sizeof(known), opts, opts->size);
-	if (!ret)
-		ret = read_opts(w, &known, &args);
-	if (ret)
-		return ret;
-	if (w->local)
-		return create_local(w, &known, &args.config, out);
-
-	ret = weir_ioctl(w->fd, WEIR_IOC_CREATE_QUEUE, (uintptr_t)&args);
-	if (ret < 0)
-		return fail_create(ret, &args);
-	return weir_handle_create(w, ret, NULL, 0, known.flags, out);
-}
+SAME(WEIR_LAZY, WEIR_CONFIG_LAZY << WEIR_CONFIG_SHIFT);
+SAME(WEIR_SCRUBBED, WEIR_CONFIG_SCRUBBED << WEIR_CONFIG_SHIFT);
+SAME(WEIR_BOUND, WEIR_CONFIG_BOUND << WEIR_CONFIG_SHIFT);
+SAME(WEIR_SUBSCRIBED, WEIR_CONFIG_SUBSCRIBED << WEIR_CONFIG_SHIFT);
+SAME(WEIR_POOL, WEIR_TYPE_POOL);
+SAME(WEIR_TOPIC, WEIR_TYPE_TOPIC);
+SAME(WEIR_TORN, WEIR_IOMSG_TORN);
 
 int weir_queue_terminate(struct weir_queue *q)
 {
@@ -181,10 +53,10 @@ static int check_change(struct weir_queue *q,
 	    (!change->capacity || change->capacity > q->map.max_cells))
 		return weir_fail(
 			-EINVAL,
-			"the capacity must be from 1 to %u, the maximum that the queue was created with",
+			"the capacity must be from 1 to %u, the maximum that it was created with",
 			q->map.max_cells);
 	if (change->fields & WEIR_CHANGE_OVERFLOW)
-		reason = weir_check_overflow(change->overflow);
+		reason = weir_check_policy(&q->info.config, change->overflow);
 	if (!reason && change->fields & WEIR_CHANGE_MODE)
 		reason = weir_check_mode(change->mode);
 	if (reason)
@@ -194,10 +66,9 @@ static int check_change(struct weir_queue *q,
 	return 0;
 }
 
-int weir_queue_set(struct weir_queue *q,
-		   const struct weir_queue_settings *settings)
+int weir_queue_set(struct weir_queue *q, const struct weir_settings *settings)
 {
-	struct weir_queue_settings known;
+	struct weir_settings known;
 	struct weir_ioc_change change;
 	int ret;
 
@@ -208,7 +79,7 @@ int weir_queue_set(struct weir_queue *q,
 		return ret;
 	change = (struct weir_ioc_change){
 		.fields = known.fields,
-		.capacity = narrow(known.capacity),
+		.capacity = weir_narrow(known.capacity),
 		.overflow = known.overflow,
 		.mode = known.mode,
 		.gid = known.gid,
@@ -222,30 +93,41 @@ int weir_queue_set(struct weir_queue *q,
 	if (ret == -EPERM)
 		return weir_fail(
 			ret,
-			"only its owner may change a queue, and give it only to a group of their own");
+			"only its owner may change it, and give it only to a group of their own");
 	return ret ? weir_fail_errno(ret) : 0;
+}
+
+int weir_stat_fetch(struct weir_queue *q, const u32 *size,
+		    struct weir_ioc_stat *stat)
+{
+	int ret = weir_check_stat_size(size);
+
+	if (ret)
+		return ret;
+	ret = weir_handle_call(q, WEIR_IOC_STAT, (uintptr_t)stat);
+	if (ret)
+		weir_fail_errno(ret);
+	return ret;
+}
+
+u32 weir_stat_flags(struct weir_queue *q, const struct weir_ioc_stat *stat)
+{
+	return q->info.access | (READ_ONCE(q->newest) ? 0 : WEIR_NO_MAP) |
+	       stat->config.flags << WEIR_CONFIG_SHIFT |
+	       stat->state << STATE_SHIFT;
 }
 
 int weir_queue_stat(struct weir_queue *q, struct weir_queue_stat *stat)
 {
 	struct weir_queue_stat known;
 	struct weir_ioc_stat in;
-	int ret;
+	int ret = weir_stat_fetch(q, (u32 *)stat, &in);
 
-	if (!stat || stat->size < offsetof(struct weir_queue_stat, name))
-		return weir_fail(
-			-EINVAL,
-			"set the size field to the size of its structure");
-	ret = weir_handle_call(q, WEIR_IOC_STAT, (uintptr_t)&in);
 	if (ret)
-		return weir_fail_errno(ret);
-
+		return ret;
 	known = (struct weir_queue_stat){
 		.size = min(stat->size, sizeof(known)),
-		.flags = q->info.access |
-			 (READ_ONCE(q->newest) ? 0 : WEIR_NO_MAP) |
-			 in.config.flags << CONFIG_SHIFT |
-			 in.state << STATE_SHIFT,
+		.flags = weir_stat_flags(q, &in),
 		.uid = in.uid,
 		.gid = in.gid,
 		.mode = in.mode,
@@ -265,6 +147,7 @@ int weir_queue_stat(struct weir_queue *q, struct weir_queue_stat *stat)
 		.receivers = in.receivers,
 		.waiting_senders = in.waiting_senders,
 		.waiting_receivers = in.waiting_receivers,
+		.subscribers = in.subscribers,
 		.lease_ns = in.config.lease_ns,
 		.memory = in.memory,
 		.sent = in.sent,
@@ -278,6 +161,8 @@ int weir_queue_stat(struct weir_queue *q, struct weir_queue_stat *stat)
 	};
 	memcpy(known.name, in.name, sizeof(known.name));
 	memcpy(known.dead_letter, in.dead_letter, sizeof(known.dead_letter));
+	memcpy(known.pool, in.pool, sizeof(known.pool));
+	memcpy(known.topic, in.topic, sizeof(known.topic));
 	memcpy(stat, &known, known.size);
 	return 0;
 }

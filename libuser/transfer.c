@@ -16,14 +16,27 @@ static __always_inline void copy_ends(u8 *to, const u8 *from, size_t len,
 	memcpy(to + len - half, from + len - half, half);
 }
 
+#define SHORT_MAX 64
+
+static __always_inline bool is_short(size_t len)
+{
+	return len - 8 <= SHORT_MAX - 8;
+}
+
+static __always_inline void copy_short(void *to, const void *from, size_t len)
+{
+	if (len >= 32)
+		copy_ends(to, from, len, 32);
+	else if (len >= 16)
+		copy_ends(to, from, len, 16);
+	else
+		copy_ends(to, from, len, 8);
+}
+
 static __always_inline void copy(void *to, const void *from, size_t len)
 {
-	if (len - 32 <= 32)
-		copy_ends(to, from, len, 32);
-	else if (len - 16 <= 16)
-		copy_ends(to, from, len, 16);
-	else if (len - 8 <= 8)
-		copy_ends(to, from, len, 8);
+	if (is_short(len))
+		copy_short(to, from, len);
 	else if (len)
 		memcpy(to, from, len);
 }
@@ -34,6 +47,14 @@ static __always_inline int publish(struct weir_queue *q, struct weir_hold *hold,
 	hold->len = len;
 	WRITE_ONCE(hold->cell->len, hold->len);
 	return weir_mapped_put(q, WEIR_READY_RING(priority), hold);
+}
+
+static __always_inline void consume(struct weir_queue *q, void *buf,
+				    const struct weir_hold *hold)
+{
+	copy(buf, hold->data, hold->len);
+	/* It is delivered: whatever is wrong is for the next call to report. */
+	weir_mapped_put(q, WEIR_FREE_RING, hold);
 }
 
 /* Each *_mapped() returns WEIR_ASK, 0, or a recorded error. */
@@ -79,9 +100,7 @@ static __always_inline int recv_mapped(struct weir_queue *q, void *buf,
 	ret = get_mapped(q, WEIR_OP_RECV, WEIR_HELD, room, wait, hold);
 	if (unlikely(ret))
 		return ret;
-	copy(buf, hold->data, hold->len);
-	/* It is delivered: whatever is wrong is for the next call to report. */
-	weir_mapped_put(q, WEIR_FREE_RING, hold);
+	consume(q, buf, hold);
 	return 0;
 }
 
@@ -99,9 +118,9 @@ static noinline long call_bytes(struct weir_queue *q, unsigned int op,
 	return weir_handle_op(q, op, &io);
 }
 
-static __always_inline int send_any(struct weir_queue *q, const void *data,
-				    size_t len, u32 priority,
-				    int64_t timeout_ns)
+noinline int weir_queue_send_priority(struct weir_queue *q, const void *data,
+				      size_t len, unsigned int priority,
+				      int64_t timeout_ns)
 {
 	struct weir_wait wait = { .timeout_ns = timeout_ns };
 	int ret = send_mapped(q, data, len, priority, &wait);
@@ -111,20 +130,21 @@ static __always_inline int send_any(struct weir_queue *q, const void *data,
 	return call_bytes(q, WEIR_OP_SEND, data, len, priority, &wait);
 }
 
+/* For a short message the call itself counts, so the usual case makes none. */
 int weir_queue_send(struct weir_queue *q, const void *data, size_t len,
 		    int64_t timeout_ns)
 {
-	return send_any(q, data, len, 0, timeout_ns);
+	struct weir_hold hold;
+
+	if (unlikely(!is_short(len) || len > q->map.msg_size || !data ||
+		     !weir_mapped_try(q, WEIR_SENDERS, WEIR_HELD, 0, &hold)))
+		return weir_queue_send_priority(q, data, len, 0, timeout_ns);
+	copy_short(hold.data, data, len);
+	return publish(q, &hold, len, 0);
 }
 
-int weir_queue_send_priority(struct weir_queue *q, const void *data, size_t len,
-			     unsigned int priority, int64_t timeout_ns)
-{
-	return send_any(q, data, len, priority, timeout_ns);
-}
-
-ssize_t weir_queue_recv(struct weir_queue *q, void *buf, size_t size,
-			int64_t timeout_ns)
+static noinline ssize_t recv_any(struct weir_queue *q, void *buf, size_t size,
+				 int64_t timeout_ns)
 {
 	struct weir_wait wait = { .timeout_ns = timeout_ns };
 	u32 room = min(size, q->map.msg_size);
@@ -136,6 +156,19 @@ ssize_t weir_queue_recv(struct weir_queue *q, void *buf, size_t size,
 	if (ret != WEIR_ASK)
 		return ret;
 	return call_bytes(q, WEIR_OP_RECV, buf, room, 0, &wait);
+}
+
+ssize_t weir_queue_recv(struct weir_queue *q, void *buf, size_t size,
+			int64_t timeout_ns)
+{
+	struct weir_hold hold;
+
+	if (unlikely(!buf ||
+		     !weir_mapped_try(q, WEIR_RECEIVERS, WEIR_HELD,
+				      min(size, q->map.msg_size), &hold)))
+		return recv_any(q, buf, size, timeout_ns);
+	consume(q, buf, &hold);
+	return hold.len;
 }
 
 static __always_inline int send_msg(struct weir_queue *q, struct weir_msg *msg,
@@ -193,26 +226,14 @@ static __always_inline int reserve_msg(struct weir_queue *q,
 	return 0;
 }
 
-/* On any doubt, and with any of @flags set, the core decides. */
-static __always_inline bool end_lease(struct weir_queue *q,
-				      const struct weir_msg *msg, u32 flags,
-				      struct weir_hold *hold)
-{
-	const struct weir_block *newest = weir_mapped_newest(q);
-	u32 member = weir_seat_member(&q->joined);
-
-	hold->len = 0;
-	return newest && member && !(weir_mapped_flags(q) & flags) &&
-	       weir_lease_end(&q->map, newest, member, msg->reserved32,
-			      msg->reserved[0], hold);
-}
-
 static __always_inline int ack_msg(struct weir_queue *q, struct weir_msg *msg,
 				   struct weir_wait *wait __maybe_unused)
 {
 	struct weir_hold hold;
 
-	if (unlikely(!end_lease(q, msg, WEIR_FLAG_REMOVED, &hold)))
+	if (unlikely(!weir_mapped_end_lease(q, msg->reserved32,
+					    msg->reserved[0], WEIR_FLAG_REMOVED,
+					    &hold)))
 		return WEIR_ASK;
 	return weir_mapped_put(q, WEIR_FREE_RING, &hold);
 }
@@ -227,7 +248,8 @@ static __always_inline int commit_msg(struct weir_queue *q,
 	if (ret)
 		return ret;
 	if (!weir_lease_is_room(&q->map, msg->reserved[0]) ||
-	    !end_lease(q, msg, WEIR_FLAG_ASK(WEIR_SENDERS), &hold))
+	    !weir_mapped_end_lease(q, msg->reserved32, msg->reserved[0],
+				   WEIR_FLAG_ASK(WEIR_SENDERS), &hold))
 		return WEIR_ASK;
 	/* The room may have been reserved through another handle. */
 	if (unlikely(msg->data != hold.data) && msg->len)
@@ -259,7 +281,10 @@ static __always_inline int batch(struct weir_queue *q, unsigned int op,
 			done++;
 		} else if (ret == WEIR_ASK) {
 			ret = weir_call_msgs(q, op, &msgs[done], count - done,
-					     weir_wait_deadline(&wait), 0);
+					     weir_wait_deadline(&wait),
+					     done && op == WEIR_OP_SEND_BATCH ?
+						     WEIR_IO_CONTINUED :
+						     0);
 			done += max(ret, 0);
 			/* The core stopped short because there was no more. */
 			if (receives && ret < (int)WEIR_CALL_MSGS)

@@ -81,6 +81,40 @@ void weir_prep_commit(struct io_uring_sqe *sqe, struct weir_queue *q,
 	prep(sqe, q, WEIR_OP_COMMIT, (uintptr_t)msgs, count, 0);
 }
 
+void weir_prep_acquire(struct io_uring_sqe *sqe, struct weir_pool *p,
+		       struct weir_iomsg *msgs, unsigned int count,
+		       int64_t timeout_ns)
+{
+	weir_prep_reserve(sqe, &p->handle, msgs, count, timeout_ns);
+}
+
+void weir_prep_release(struct io_uring_sqe *sqe, struct weir_pool *p,
+		       const struct weir_iomsg *msgs, unsigned int count)
+{
+	weir_prep_ack(sqe, &p->handle, msgs, count);
+}
+
+void weir_prep_send_buf(struct io_uring_sqe *sqe, struct weir_queue *q,
+			const struct weir_iomsg *msg, int64_t timeout_ns)
+{
+	prep(sqe, q, WEIR_OP_SEND_BUF, (uintptr_t)msg, 1, timeout_ns);
+}
+
+void weir_prep_recv_buf(struct io_uring_sqe *sqe, struct weir_queue *q,
+			struct weir_iomsg *msgs, unsigned int count,
+			int64_t timeout_ns)
+{
+	weir_bound_prepare(q);
+	prep(sqe, q, WEIR_OP_RECV_BUF, (uintptr_t)msgs, count, timeout_ns);
+}
+
+void weir_prep_take_buf(struct io_uring_sqe *sqe, struct weir_queue *q,
+			struct weir_iomsg *msgs, unsigned int count,
+			int64_t timeout_ns)
+{
+	prep(sqe, q, WEIR_OP_TAKE_BUF, (uintptr_t)msgs, count, timeout_ns);
+}
+
 void weir_prep_terminate(struct io_uring_sqe *sqe, struct weir_queue *q)
 {
 	prep(sqe, q, WEIR_OP_TERMINATE, 0, 0, 0);

@@ -23,8 +23,7 @@ static void open_raw(struct weir_queue_opts opts)
 #define CALL(fd, cmd, type, ...) \
 	scene_ioctl(fd, cmd, &(struct type){ __VA_ARGS__ })
 #define OP(op, ...) CALL(queue, op, weir_io, __VA_ARGS__)
-#define CREATE(...) \
-	CALL(device, WEIR_IOC_CREATE_QUEUE, weir_ioc_create, __VA_ARGS__)
+#define CREATE(...) CALL(device, WEIR_IOC_CREATE, weir_ioc_create, __VA_ARGS__)
 
 static long on_array(unsigned int op, const struct weir_iomsg *msgs,
 		     unsigned int count)
@@ -182,7 +181,7 @@ TEST_F(once, queue_refuses_unknown_flags_and_padding)
 TEST_F(once, bad_arguments_are_faults)
 {
 	static const unsigned long on_device[] = {
-		WEIR_IOC_CREATE_QUEUE,
+		WEIR_IOC_CREATE,
 		WEIR_IOC_OPEN,
 		WEIR_IOC_UNLINK,
 		WEIR_IOC_NEXT_NAME,

@@ -84,7 +84,7 @@ static void set_options(struct io_uring_sqe *sqe, __u32 flags, __u32 priority)
 }
 
 static int run_array(struct handle *h, enum door_op op, struct weir_iomsg *msgs,
-		     unsigned int count, int64_t span)
+		     unsigned int count, int64_t span, __u32 flags)
 {
 	struct io_uring_sqe *sqe = next_sqe();
 
@@ -102,8 +102,7 @@ static int run_array(struct handle *h, enum door_op op, struct weir_iomsg *msgs,
 		weir_prep_ack(sqe, h->q, msgs, count);
 	else
 		weir_prep_nack(sqe, h->q, msgs, count, span);
-	if (op == DOOR_UNTAKE)
-		set_options(sqe, WEIR_IO_UNCHARGED, 0);
+	set_options(sqe, op == DOOR_UNTAKE ? WEIR_IO_UNCHARGED : flags, 0);
 	return run(h, sqe);
 }
 
@@ -129,7 +128,7 @@ static void report(struct handle *h, enum door_op op,
 }
 
 static int run_msgs(struct handle *h, enum door_op op, struct weir_msg *msgs,
-		    unsigned int count, int64_t span)
+		    unsigned int count, int64_t span, __u32 flags)
 {
 	struct weir_iomsg *iomsgs =
 		malloc(count * (sizeof(*iomsgs) + h->msg_size));
@@ -153,7 +152,7 @@ static int run_msgs(struct handle *h, enum door_op op, struct weir_msg *msgs,
 				.lease = msgs[i].reserved[0],
 			};
 	}
-	done = run_array(h, op, iomsgs, count, span);
+	done = run_array(h, op, iomsgs, count, span, flags);
 	for (int i = 0; i < done; i++)
 		report(h, op, &iomsgs[i], &msgs[i]);
 	free(iomsgs);
@@ -167,7 +166,7 @@ static long uring_one(struct handle *h, enum door_op op, struct weir_msg *msg,
 	int done;
 
 	if (op != DOOR_SEND && op != DOOR_RECV && op != DOOR_TERMINATE) {
-		done = run_msgs(h, op, msg, 1, span);
+		done = run_msgs(h, op, msg, 1, span, 0);
 		CHECK(done < 0 || done == 1);
 		return MIN(done, 0);
 	}
@@ -192,7 +191,8 @@ static int uring_batch(struct handle *h, enum door_op op, struct weir_msg *msgs,
 
 	while (done < count) {
 		ret = run_msgs(h, op, msgs + done,
-			       MIN(count - done, WEIR_MAX_BATCH), left);
+			       MIN(count - done, WEIR_MAX_BATCH), left,
+			       done && op == DOOR_SEND ? WEIR_IO_CONTINUED : 0);
 		if (ret < 0)
 			break;
 		CHECK(ret);

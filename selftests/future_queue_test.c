@@ -35,7 +35,7 @@ TEST_F(future, results_are_those_of_the_blocking_calls)
 
 static void set_overflow(struct weir_queue *q, enum weir_overflow overflow)
 {
-	struct weir_queue_settings settings = {
+	struct weir_settings settings = {
 		.size = sizeof(settings),
 		.fields = WEIR_SET_OVERFLOW,
 		.overflow = overflow,

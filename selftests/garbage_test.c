@@ -145,7 +145,7 @@ static void create_random_queue(void)
 static long do_random_operation(struct weir_msg *lease)
 {
 	int64_t span = random_below(&seed, 2) * 50 * MICROSECOND;
-	struct weir_queue_settings settings = {
+	struct weir_settings settings = {
 		.size = sizeof(settings),
 		.fields = WEIR_SET_CAPACITY,
 		.capacity = 1 + random_below(&seed, 16),

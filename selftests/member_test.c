@@ -223,16 +223,22 @@ static void hold_through_two_handles(void)
 	door_close(&scene.h);
 	CHECK_EQ(2, stat_of(scene.q).held);
 	door_close(&second);
-	CHECK_EQ(0, stat_of(scene.q).held);
+	/* This one has done nothing so far, and counts all the same. */
+	CHECK_EQ(2, stat_of(scene.q).held);
+	weir_queue_close(scene.q);
+	actor_pause();
 }
 
 TEST_F(each_door, closing_the_last_handle_returns_leases)
 {
+	pid_t closer;
+
 	scene_create(NULL, OPTS());
 	scene_fill(1, 2);
-	ASSERT_EQ(0, child_reap(actor_start(hold_through_two_handles)));
+	closer = actor_start_paused(hold_through_two_handles);
 	scene_expect(1, 2);
 	scene_expect(2, 2);
+	actor_finish(closer);
 }
 
 static long *first_id;
@@ -294,6 +300,14 @@ static void keep_role(void)
 	actor_pause();
 }
 
+static void give_role_up(void)
+{
+	CHECK_EQ(0, play_role());
+	door_close(&scene.h);
+	weir_queue_close(scene.q);
+	actor_pause();
+}
+
 static void be_refused(void)
 {
 	CHECK_EQ(-EBUSY, play_role());
@@ -313,11 +327,10 @@ static void pass_role_on(unsigned int flag, int (*role)(void),
 	CHECK_EQ(0, other_role());
 
 	child_kill(holder);
+	holder = actor_start_paused(give_role_up);
 	CHECK_EQ(0, role());
 	CHECK_EQ(0, child_reap(actor_start(be_refused)));
-
-	scene_use(scene_dup(0));
-	actor_finish(actor_start_paused(keep_role));
+	actor_finish(holder);
 }
 
 TEST_F(each_door, one_sender_at_a_time)

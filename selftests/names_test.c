@@ -94,7 +94,7 @@ static void refuse_name(int device, const char *name)
 	CHECK_EQ(-EINVAL, scene_ioctl(device, WEIR_IOC_UNLINK, &args));
 	if (!*name)
 		return;
-	CHECK_EQ(-EINVAL, scene_ioctl(device, WEIR_IOC_CREATE_QUEUE, &create));
+	CHECK_EQ(-EINVAL, scene_ioctl(device, WEIR_IOC_CREATE, &create));
 	CHECK_EQ(-EINVAL, scene_ioctl(device, WEIR_IOC_NEXT_NAME, &args));
 }
 

@@ -73,7 +73,7 @@ static inline void use_queue(FIXTURE_DATA(door) * self,
 static inline int set_queue(struct weir_queue *q, uint32_t fields,
 			    uint64_t capacity, uint32_t overflow)
 {
-	struct weir_queue_settings settings = {
+	struct weir_settings settings = {
 		.size = sizeof(settings),
 		.fields = fields,
 		.capacity = capacity,

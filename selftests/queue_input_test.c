@@ -117,7 +117,7 @@ TEST_F(door, bad_settings_change_none)
 {
 	const uint32_t both = WEIR_SET_CAPACITY | WEIR_SET_OVERFLOW;
 	const uint32_t reject = WEIR_OVERFLOW_REJECT;
-	struct weir_queue_settings unsized = { .fields = both, .capacity = 1 };
+	struct weir_settings unsized = { .fields = both, .capacity = 1 };
 	struct weir_queue *q;
 
 	CREATE(.capacity = 2, .max_capacity = 4);

@@ -127,9 +127,10 @@ static void accept(struct model *model, struct item *item, uint32_t priority)
 /* Returns the number that a receive must get, or its error. */
 static long find_message(struct model *model, struct item **next)
 {
-	*next = first(model, RETURNED, ANY_PRIORITY);
+	*next = NULL;
 	for (uint32_t high = model->stat.priorities; !*next && high--;)
-		*next = first(model, FRESH, high);
+		*next = first(model, RETURNED, high) ?:
+						       first(model, FRESH, high);
 	if (!*next)
 		return is_terminated(model) ? -EPIPE : -EAGAIN;
 	model->stat.redelivered += (*next)->deliveries > 0;

@@ -45,9 +45,9 @@ static int access_of(uid_t uid, gid_t gid, unsigned int wanted)
 	return ret;
 }
 
-#define SET(q, ...)                                                           \
-	weir_queue_set(q, &(struct weir_queue_settings){                      \
-				  .size = sizeof(struct weir_queue_settings), \
+#define SET(q, ...)                                                     \
+	weir_queue_set(q, &(struct weir_settings){                      \
+				  .size = sizeof(struct weir_settings), \
 				  __VA_ARGS__ })
 
 TEST(device_is_for_its_group)

@@ -20,7 +20,7 @@ static const struct option_spec options[] = {
 
 static enum status run_set(struct args *args)
 {
-	struct weir_queue_settings settings = { .size = sizeof(settings) };
+	struct weir_settings settings = { .size = sizeof(settings) };
 	const char *name;
 	int key;
 

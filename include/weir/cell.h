@@ -137,4 +137,23 @@ static __always_inline bool weir_lease_is_room(const struct weir_map *map,
 	return weir_word_ring(lease ^ map->lease_key) == WEIR_FREE_RING;
 }
 
+/* About milliseconds. They wrap around after 52 days. */
+#define WEIR_STAMP_SHIFT 20
+
+static __always_inline u32 weir_stamp(ktime_t time)
+{
+	return time >> WEIR_STAMP_SHIFT;
+}
+
+/* For whoever has just got a pool's cell. Returns whether it may be torn. */
+static __always_inline bool weir_buffer_begin(const struct weir_hold *hold,
+					      ktime_t now)
+{
+	bool torn = READ_ONCE(hold->cell->len);
+
+	WRITE_ONCE(hold->cell->len, 0);
+	WRITE_ONCE(hold->cell->since, weir_stamp(now));
+	return torn;
+}
+
 #endif /* WEIR_CELL_H */

@@ -21,6 +21,7 @@
 
 #define WEIR_MAX_BLOCKS 25 /* from one cell to WEIR_MAX_CAPACITY */
 #define WEIR_BLOCK_ALIGN 65536 /* the largest page size */
+#define WEIR_BUF_ALIGN 4096
 #define WEIR_CACHE_LINE 64
 #define WEIR_APART 128 /* processors fetch cache lines in pairs */
 
@@ -62,8 +63,8 @@ struct weir_hint {
 
 struct weir_cell {
 	u64 word;
-	u32 len;
-	u32 pad;
+	u32 len; /* in a pool: 1 if its last holder died with it */
+	u32 since; /* in a pool: weir_stamp() when it was last acquired */
 };
 
 struct weir_block {
@@ -81,6 +82,8 @@ struct weir_map {
 	u32 msg_size;
 	u32 stride;
 	u32 rings; /* the free ring, then one for each priority */
+	u32 release_ring; /* where cells go when their holders are done */
+	u32 data_align;
 	u32 first_cells;
 	u32 first_order;
 	u32 max_cells;
@@ -100,9 +103,16 @@ static inline void weir_map_init(struct weir_map *map,
 				 const struct weir_ioc_config *config,
 				 u32 first_cells, u64 lease_key)
 {
+	bool pool = config->type == WEIR_TYPE_POOL;
+
 	map->msg_size = config->msg_size;
-	map->stride = weir_stride(config->msg_size);
+	map->stride = pool && config->msg_size >= WEIR_BUF_ALIGN ?
+			      ALIGN(config->msg_size, WEIR_BUF_ALIGN) :
+			      weir_stride(config->msg_size);
 	map->rings = 1 + config->priorities;
+	/* A pool's one ready ring, if it has one, leads to the scrubber. */
+	map->release_ring = pool ? config->priorities : 0;
+	map->data_align = pool ? WEIR_BLOCK_ALIGN : WEIR_APART;
 	map->first_cells = first_cells;
 	map->first_order = fls(first_cells - 1);
 	map->max_cells = config->max_capacity;
@@ -126,6 +136,7 @@ struct weir_plan {
 	u64 ring_size;
 	u64 entries;
 	u64 cells;
+	u64 control; /* the size of all but the data */
 	u64 data;
 	u64 size;
 };
@@ -145,8 +156,8 @@ static inline struct weir_plan weir_block_plan(const struct weir_map *map,
 		       sizeof(struct weir_hint) * WEIR_ENDS * map->rings;
 	plan.cells = plan.entries + map->rings * plan.ring_size * sizeof(u64);
 	plan.cells = ALIGN(plan.cells, WEIR_APART);
-	plan.data = plan.cells + count * sizeof(struct weir_cell);
-	plan.data = ALIGN(plan.data, WEIR_APART);
+	plan.control = plan.cells + count * sizeof(struct weir_cell);
+	plan.data = ALIGN(plan.control, map->data_align);
 	plan.size = plan.data + count * map->stride;
 	return plan;
 }

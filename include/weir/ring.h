@@ -28,7 +28,7 @@
 /* Rings start here, so that every test sees a cell's position wrap around. */
 #define WEIR_ORIGIN ((1ULL << (64 - WEIR_POSITION_SHIFT)) - 3000)
 
-#define WEIR_PREFETCH_AHEAD 4
+#define WEIR_PREFETCH_AHEAD 8
 
 struct weir_ring {
 	const struct weir_map *map;
@@ -77,7 +77,8 @@ static __always_inline u64 weir_ring_index(const struct weir_ring *ring,
 	return (entry & ~WEIR_ENTRY_SEALED) ^ (position & ~ring->mask);
 }
 
-#define WEIR_PASSED 1
+#define WEIR_PASSED 1 /* the end of the ring lies beyond this position */
+#define WEIR_RACED 2 /* another was quicker: look here again */
 
 /*
  * Looks at probe->position. Returns WEIR_PASSED if @end lies beyond it; else
@@ -91,13 +92,13 @@ static __always_inline int weir_ring_probe(const struct weir_ring *ring,
 {
 	u64 position = probe->position, lap, index;
 
-	/* Pairs with the compare-and-swap in weir_ring_put(). */
+	/* Pairs with the compare-and-swap in weir_ring_put_at(). */
 	probe->entry = smp_load_acquire(weir_ring_slot(ring, position));
 
 	index = weir_ring_index(ring, position, probe->entry);
 	if (end == WEIR_HEAD && likely(index < ring->block->end)) {
 		weir_cell_locate(ring->map, ring->block, index, hold);
-		/* Pairs with the stamp in weir_ring_put(). */
+		/* Pairs with the stamp in weir_ring_put_at(). */
 		hold->word = smp_load_acquire(&hold->cell->word);
 		if (likely((hold->word & ~WEIR_MEMBER_MASK) ==
 			   weir_word(position, ring->id)))
@@ -117,11 +118,9 @@ static __always_inline int weir_ring_probe(const struct weir_ring *ring,
  * bisects, so a stale or hostile hint costs at most 128 probes; and unless the
  * ring changes meanwhile, the result is not passed.
  */
-static noinline __maybe_unused u64
-weir_ring_search(const struct weir_map *map, const struct weir_block *block,
-		 u32 id, enum weir_end end, u64 passed)
+static inline u64 weir_ring_search(const struct weir_ring *ring,
+				   enum weir_end end, u64 passed)
 {
-	struct weir_ring ring = weir_ring(map, block, id);
 	struct weir_probe probe;
 	struct weir_hold hold;
 	bool galloping = true;
@@ -131,7 +130,7 @@ weir_ring_search(const struct weir_map *map, const struct weir_block *block,
 	cond_resched();
 	while (step) {
 		probe.position = passed + step;
-		if (weir_ring_probe(&ring, end, &probe, &hold) == WEIR_PASSED)
+		if (weir_ring_probe(ring, end, &probe, &hold) == WEIR_PASSED)
 			passed += step;
 		else
 			galloping = false;
@@ -154,30 +153,17 @@ static __always_inline void weir_ring_passed(const struct weir_ring *ring,
 	smp_store_release(&ring->hints[end].position, position + 1);
 }
 
-/* Moves @probe forward to @end. Returns what weir_ring_probe() says there. */
-static __always_inline int weir_ring_seek(const struct weir_ring *ring,
-					  enum weir_end end,
-					  struct weir_probe *probe,
-					  struct weir_hold *hold)
-{
-	int ret;
-
-	while (unlikely((ret = weir_ring_probe(ring, end, probe, hold)) ==
-			WEIR_PASSED))
-		probe->position = weir_ring_search(ring->map, ring->block,
-						   ring->id, end,
-						   probe->position);
-	return ret;
-}
-
-/* Looks at @end, and changes nothing. */
+/* Looks at @end, and changes nothing. Returns what weir_ring_probe() says. */
 static inline int weir_ring_find(const struct weir_ring *ring,
 				 enum weir_end end, struct weir_probe *probe)
 {
 	struct weir_hold hold;
+	int ret;
 
 	probe->position = weir_ring_hint(ring, end);
-	return weir_ring_seek(ring, end, probe, &hold);
+	while ((ret = weir_ring_probe(ring, end, probe, &hold)) == WEIR_PASSED)
+		probe->position = weir_ring_search(ring, end, probe->position);
+	return ret;
 }
 
 /* Another processor wrote the coming cells last, so start moving them here. */
@@ -199,110 +185,162 @@ static __always_inline void weir_ring_prefetch(const struct weir_ring *ring,
 }
 
 /*
- * Takes the cell at the head for @owner, a state and a member. A message longer
- * than @room stays where it is, with -EMSGSIZE and its length in @hold.
+ * One try at taking the cell at @position for @owner, a state and a member. A
+ * message longer than @room stays where it is, with -EMSGSIZE.
  */
-static __always_inline int weir_ring_get(const struct weir_ring *ring,
-					 u64 owner, u32 room,
-					 struct weir_hold *hold)
+static __always_inline int weir_ring_get_at(const struct weir_ring *ring,
+					    u64 position, u64 owner, u32 room,
+					    struct weir_hold *hold)
 {
-	struct weir_probe probe = { weir_ring_hint(ring, WEIR_HEAD), 0 };
+	struct weir_probe probe = { position, 0 };
+	int ret = weir_ring_probe(ring, WEIR_HEAD, &probe, hold);
 	u64 stamp;
-	int ret;
 
-	for (;;) {
-		ret = weir_ring_seek(ring, WEIR_HEAD, &probe, hold);
-		if (ret)
-			return ret;
-		stamp = hold->word;
-		hold->len = 0;
-		if (ring->id != WEIR_FREE_RING) {
-			/* An unchanged word, read later, vouches for it. */
-			hold->len = smp_load_acquire(&hold->cell->len);
-			if (unlikely(hold->len >
-				     min(room, ring->map->msg_size)) &&
-			    READ_ONCE(hold->cell->word) == stamp)
-				return hold->len > ring->map->msg_size ?
-					       -EUCLEAN :
-					       -EMSGSIZE;
+	if (unlikely(ret))
+		return ret;
+	stamp = hold->word;
+	hold->len = 0;
+	if (ring->id != WEIR_FREE_RING) {
+		/* Before the word is read again, which then vouches for it. */
+		hold->len = smp_load_acquire(&hold->cell->len);
+		if (unlikely(hold->len > min(room, ring->map->msg_size))) {
+			if (READ_ONCE(hold->cell->word) != stamp)
+				return WEIR_RACED;
+			return hold->len > ring->map->msg_size ? -EUCLEAN :
+								 -EMSGSIZE;
 		}
-		hold->word = (stamp & ~WEIR_MEMBER_MASK) | owner;
-		if (likely(hold->len <= min(room, ring->map->msg_size) &&
-			   try_cmpxchg64(&hold->cell->word, &stamp,
-					 hold->word)))
-			break;
-		cond_resched();
 	}
-	weir_ring_passed(ring, WEIR_HEAD, probe.position);
-	weir_ring_prefetch(ring, probe.position + WEIR_PREFETCH_AHEAD);
+	hold->word = weir_word(position, ring->id) | owner;
+	if (unlikely(!try_cmpxchg64(&hold->cell->word, &stamp, hold->word)))
+		return WEIR_RACED;
+	weir_ring_passed(ring, WEIR_HEAD, position);
+	weir_ring_prefetch(ring, position + WEIR_PREFETCH_AHEAD);
 	return 0;
 }
 
 /*
- * Appends a held cell. Success is a full barrier, which pairs with the one in
- * weir_line_publish(): either the line sees the cell, or the caller then sees
- * WEIR_FLAG_WAKE. On failure, -EPIPE or -EUCLEAN, the cell is still held.
+ * One try at appending a held cell at @position. Success is a full barrier, which
+ * pairs with the one in weir_line_publish(): either the line sees the cell, or
+ * the caller then sees WEIR_FLAG_WAKE. Any other result may leave a stamp.
  */
-static __always_inline int weir_ring_put(const struct weir_ring *ring,
-					 const struct weir_hold *hold)
+static __always_inline int weir_ring_put_at(const struct weir_ring *ring,
+					    u64 position,
+					    const struct weir_hold *hold)
 {
-	struct weir_probe probe = { weir_ring_hint(ring, WEIR_TAIL), 0 };
-	u32 member = weir_word_member(hold->word);
+	struct weir_probe probe = { position, 0 };
+	int ret = weir_ring_probe(ring, WEIR_TAIL, &probe, NULL);
+
+	if (unlikely(ret != -EAGAIN))
+		return ret;
+	/* Pairs with the load of the word in weir_ring_probe(). */
+	smp_store_release(&hold->cell->word,
+			  weir_word(position, ring->id) |
+				  weir_word_member(hold->word));
+	if (unlikely(!try_cmpxchg64(
+		    weir_ring_slot(ring, position), &probe.entry,
+		    weir_ring_entry(ring, position, hold->index))))
+		return WEIR_RACED;
+	weir_ring_passed(ring, WEIR_TAIL, position);
+	return 0;
+}
+
+/* Where to try next, after WEIR_PASSED or WEIR_RACED. */
+static inline u64 weir_ring_next(const struct weir_ring *ring,
+				 enum weir_end end, u64 position, int result)
+{
+	if (result == WEIR_PASSED)
+		return weir_ring_search(ring, end, position);
+	cond_resched();
+	return position;
+}
+
+/* Takes the cell at the head. Fails as weir_ring_get_at() does. */
+static inline int weir_ring_get(const struct weir_ring *ring, u64 owner,
+				u32 room, struct weir_hold *hold)
+{
+	u64 position = weir_ring_hint(ring, WEIR_HEAD);
 	int ret;
 
-	for (;;) {
-		ret = weir_ring_seek(ring, WEIR_TAIL, &probe, NULL);
-		if (unlikely(ret != -EAGAIN)) {
-			/* A stamp may have let the stream end: take nothing back. */
-			WRITE_ONCE(hold->cell->word,
-				   ring->id == WEIR_FREE_RING ?
-					   weir_word_spent(hold->word) :
-					   hold->word);
-			return ret;
-		}
-		/* Pairs with the load of the word in weir_ring_probe(). */
-		smp_store_release(&hold->cell->word,
-				  weir_word(probe.position, ring->id) | member);
-		if (likely(try_cmpxchg64(weir_ring_slot(ring, probe.position),
-					 &probe.entry,
-					 weir_ring_entry(ring, probe.position,
-							 hold->index))))
-			break;
-		cond_resched();
-	}
-	weir_ring_passed(ring, WEIR_TAIL, probe.position);
-	return 0;
+	while ((ret = weir_ring_get_at(ring, position, owner, room, hold)) > 0)
+		position = weir_ring_next(ring, WEIR_HEAD, position, ret);
+	return ret;
+}
+
+/* Appends a held cell. After -EPIPE or -EUCLEAN it is still held. */
+static inline int weir_ring_put(const struct weir_ring *ring,
+				const struct weir_hold *hold)
+{
+	u64 position = weir_ring_hint(ring, WEIR_TAIL);
+	int ret;
+
+	while ((ret = weir_ring_put_at(ring, position, hold)) > 0)
+		position = weir_ring_next(ring, WEIR_TAIL, position, ret);
+	/* A stamp may have let the stream end, so take no message back. */
+	if (ret)
+		WRITE_ONCE(hold->cell->word,
+			   ring->id == WEIR_FREE_RING ?
+				   weir_word_spent(hold->word) :
+				   hold->word);
+	return ret;
+}
+
+/* The ring that @side looks at first. */
+static __always_inline u32 weir_first_ring(const struct weir_map *map,
+					   enum weir_side side)
+{
+	return side == WEIR_SENDERS ? WEIR_FREE_RING : map->rings - 1;
 }
 
 /*
  * Gets a free cell for a sender, or the most urgent message for a receiver. It
  * stops at a sealed ring, whose successor may have something more urgent.
  */
-static __always_inline int weir_get(const struct weir_map *map,
-				    const struct weir_block *block,
-				    enum weir_side side, u64 owner, u32 room,
-				    struct weir_hold *hold)
+static inline int weir_get(const struct weir_map *map,
+			   const struct weir_block *block, enum weir_side side,
+			   u64 owner, u32 room, struct weir_hold *hold)
 {
-	struct weir_ring ring = weir_ring(map, block, WEIR_FREE_RING);
-	int ret = -EAGAIN;
+	for (u32 id = weir_first_ring(map, side);; id--) {
+		struct weir_ring ring = weir_ring(map, block, id);
+		int ret = weir_ring_get(&ring, owner, room, hold);
 
-	if (side == WEIR_SENDERS)
-		return weir_ring_get(&ring, owner, room, hold);
-
-	for (u32 id = map->rings - 1; id && ret == -EAGAIN; id--) {
-		ring = weir_ring(map, block, id);
-		ret = weir_ring_get(&ring, owner, room, hold);
+		if (ret != -EAGAIN || id <= WEIR_READY_RING(0))
+			return ret;
 	}
-	return ret;
 }
 
-static __always_inline int weir_put(const struct weir_map *map,
-				    const struct weir_block *block, u32 id,
-				    const struct weir_hold *hold)
+static inline int weir_put(const struct weir_map *map,
+			   const struct weir_block *block, u32 id,
+			   const struct weir_hold *hold)
 {
 	struct weir_ring ring = weir_ring(map, block, id);
 
 	return weir_ring_put(&ring, hold);
+}
+
+/*
+ * The usual case of each, with no loop and no call: the hint is right and nobody
+ * races. After false, use the function above.
+ */
+static __always_inline bool weir_get_quickly(const struct weir_map *map,
+					     const struct weir_block *block,
+					     enum weir_side side, u64 owner,
+					     u32 room, struct weir_hold *hold)
+{
+	struct weir_ring ring =
+		weir_ring(map, block, weir_first_ring(map, side));
+
+	return !weir_ring_get_at(&ring, weir_ring_hint(&ring, WEIR_HEAD), owner,
+				 room, hold);
+}
+
+static __always_inline bool weir_put_quickly(const struct weir_map *map,
+					     const struct weir_block *block,
+					     u32 id,
+					     const struct weir_hold *hold)
+{
+	struct weir_ring ring = weir_ring(map, block, id);
+
+	return !weir_ring_put_at(&ring, weir_ring_hint(&ring, WEIR_TAIL), hold);
 }
 
 /* The side that a cell on this ring supplies. */

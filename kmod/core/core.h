@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * The core: all of a queue that is more than getting and putting cells.
+ * The core: all of an object that is more than getting and putting cells. A
+ * pool is the core with no messages; a topic is one that only its host reads.
  *
  * The module compiles this folder, and so does the library for its local mode.
  * Each is a "host": it supplies os.h and the weir_host_*() functions.
@@ -8,12 +9,22 @@
 #ifndef WEIR_CORE_H
 #define WEIR_CORE_H
 
+#include <weir/config.h>
 #include <weir/ring.h>
 
 /* A waiter's result while it is in line, and a request's while it is parked. */
 #define WEIR_PARKED (-EINPROGRESS)
 
 #define WEIR_NO_CELL U32_MAX
+
+/* Which operations make sense on an object. */
+#define WEIR_CAN_SEND (1U << 0)
+#define WEIR_CAN_RECV (1U << 1)
+#define WEIR_CAN_RESERVE (1U << 2)
+#define WEIR_CAN_END (1U << 3)
+#define WEIR_CAN_SEND_BUF (1U << 4)
+#define WEIR_CAN_RECV_BUF (1U << 5)
+#define WEIR_CAN_TAKE_BUF (1U << 6)
 
 struct weir_core;
 
@@ -33,7 +44,10 @@ struct weir_cell_alarm {
 /* What the core knows about a cell, out of reach of those who map it. */
 struct weir_note {
 	u32 next; /* in a weir_cell_list, or WEIR_NOTE_* */
-	u32 deliveries; /* that have ended, if the word has WEIR_RETURNED */
+	union {
+		u32 deliveries; /* that have ended, if the word has WEIR_RETURNED */
+		u32 parcels; /* in a pool: how many name the buffer */
+	};
 };
 
 #define WEIR_NOTE_ABROAD (U32_MAX - 1) /* on a ring, or with a member */
@@ -52,7 +66,7 @@ struct weir_block_notes {
 
 enum weir_want {
 	WEIR_WANT_CELL, /* a hold on room or on a message, by its side */
-	WEIR_WANT_SEND, /* @payload sent on its behalf */
+	WEIR_WANT_SEND, /* @payload or @parcel sent on its behalf */
 	WEIR_WANT_SEAL, /* to know when the last message has gone in */
 };
 
@@ -67,10 +81,11 @@ struct weir_waiter {
 	u32 room; /* the longest message that a receiver can take */
 	bool async;
 	bool has_message; /* a sender has one that a policy could drop */
-	bool optional; /* a batch would rather end than be rejected */
+	bool optional; /* a rejection will only end a batch, so is not counted */
 	bool parked;
 
 	void *payload;
+	struct weir_parcel parcel;
 	u32 len;
 	u32 priority;
 
@@ -94,6 +109,7 @@ struct weir_counters {
 	u64 discarded; /* dropped instead of being accepted */
 	u64 evicted; /* dropped after being accepted */
 	u64 dead_lettered;
+	u64 withdrawn; /* free cells that were got, but not handed out */
 };
 
 struct weir_core {
@@ -104,7 +120,10 @@ struct weir_core {
 
 	/* Constant, except for the capacity and overflow, under @lock. */
 	struct weir_ioc_config config;
+	u64 id;
+	u32 can; /* WEIR_CAN_* */
 	struct weir_core *dead_letter;
+	struct weir_core *pool; /* whose buffers it carries */
 
 	/* Guards all that follows. Never held across a user access. */
 	struct mutex lock;
@@ -112,10 +131,13 @@ struct weir_core {
 	struct timerqueue_head alarms;
 	bool news; /* pollers may have something to see */
 
-	struct weir_cell_list retry; /* messages to deliver again */
+	/* Messages to deliver again, by priority, and how many in all. */
+	struct weir_cell_list retry[WEIR_MAX_PRIORITIES];
+	u32 retries;
 	struct weir_cell_list aside; /* messages out of deliveries */
 	struct weir_cell_list spare; /* cells beyond the capacity */
 	u32 delayed;
+	u32 carried; /* in a pool: buffers that parcels name */
 	bool stunted; /* elastic, but the last try at growing failed */
 	u64 serial;
 
@@ -145,8 +167,7 @@ struct weir_request {
 };
 
 /* The host's side. Memory comes zeroed; the host frees the blocks at the end. */
-int weir_host_alloc_block(struct weir_core *core, u32 nr, size_t size,
-			  void **memory);
+int weir_host_alloc_block(struct weir_core *core, u32 nr, void **memory);
 int weir_host_alloc(struct weir_core *core, size_t size, void **memory);
 void weir_host_free(void *memory);
 /* Sets req->waiter.payload to @len bytes, which last as long as @req. */
@@ -154,6 +175,13 @@ int weir_host_alloc_payload(struct weir_request *req, u32 len);
 /* Asks for weir_core_tick() at core->timer_due. */
 void weir_host_set_timer(struct weir_core *core);
 void weir_host_wake_pollers(struct weir_core *core);
+/* A topic may have a message for its subscribers. No lock is held. */
+void weir_host_pump(struct weir_core *core);
+/* The same, from under the lock. */
+void weir_host_pump_later(struct weir_core *core);
+/* Returns the caller's id in @pool, or 0. It is the caller's until the leave. */
+u32 weir_host_enter_pool(struct weir_core *pool, void **cookie);
+void weir_host_leave_pool(void *cookie);
 
 static inline const struct weir_block *weir_core_newest(struct weir_core *core)
 {
@@ -166,9 +194,19 @@ static inline struct weir_ring weir_core_ring(struct weir_core *core, u32 id)
 	return weir_ring(&core->map, weir_core_newest(core), id);
 }
 
+static inline u64 weir_core_word(struct weir_core *core, u32 index)
+{
+	struct weir_hold hold;
+
+	weir_cell_locate(&core->map, weir_core_newest(core), index, &hold);
+	/* Pairs with the stamp in weir_ring_put(), and the barrier after it. */
+	return smp_load_acquire(&hold.cell->word);
+}
+
 /* store.c: memory, capacity, and the cells that the core keeps */
 void weir_core_init(struct weir_core *core,
-		    const struct weir_ioc_config *config, u64 lease_key);
+		    const struct weir_ioc_config *config, u64 id,
+		    u64 lease_key);
 int weir_core_populate(struct weir_core *core);
 void weir_core_destroy(struct weir_core *core);
 int weir_store_resize(struct weir_core *core, u32 capacity);
@@ -205,6 +243,52 @@ void weir_line_finish(struct weir_core *core, struct weir_waiter *waiter,
 void weir_line_leave(struct weir_core *core, struct weir_waiter *waiter,
 		     int error);
 
+/* The answer is the line's to give. */
+#define WEIR_JOIN 1
+
+/* Gets a cell for @waiter without the lock, where the flags allow that. */
+static __always_inline int weir_core_try(struct weir_core *core,
+					 struct weir_waiter *waiter,
+					 enum weir_side side, u32 room,
+					 bool may_wait)
+{
+	u32 flags = READ_ONCE(core->flags);
+	int ret;
+
+	if (unlikely(flags & WEIR_FLAG_CLOSED(side)))
+		return WEIR_JOIN;
+	waiter->deliveries = 1;
+	if (likely(weir_get_quickly(&core->map, weir_core_newest(core), side,
+				    WEIR_HELD | waiter->member, room,
+				    &waiter->hold)))
+		return 0;
+	ret = weir_get(&core->map, weir_core_newest(core), side,
+		       WEIR_HELD | waiter->member, room, &waiter->hold);
+	if (likely(ret != -EAGAIN))
+		return ret == -EPIPE ? WEIR_JOIN : ret;
+	if (may_wait || (side == WEIR_SENDERS && flags & WEIR_FLAG_POLICY))
+		return WEIR_JOIN;
+	return ret;
+}
+
+/* hold.c: getting and putting, for callers that do not have the lock */
+int weir_core_put(struct weir_core *core, u32 id, struct weir_hold *hold);
+int weir_core_release(struct weir_core *core, struct weir_hold *hold);
+void weir_core_undo(struct weir_core *core, struct weir_hold *hold);
+int weir_core_offer(struct weir_core *core, struct weir_waiter *waiter);
+int weir_core_consume(struct weir_core *core, struct weir_waiter *waiter,
+		      ktime_t deadline);
+
+/* parcel.c: who owns a buffer that a queue carries */
+bool weir_parcel_is_valid(struct weir_core *pool,
+			  const struct weir_parcel *parcel);
+int weir_parcel_get(struct weir_core *pool, struct weir_parcel *parcel);
+void weir_parcel_put(struct weir_core *pool, struct weir_parcel *parcel);
+void weir_parcel_deliver(struct weir_core *pool, struct weir_parcel *parcel,
+			 u32 member);
+void weir_parcel_put_queued(struct weir_core *core);
+void weir_parcel_put_all(struct weir_core *core);
+
 /* grant.c: what the first waiter gets */
 int weir_grant(struct weir_core *core, struct weir_waiter *waiter);
 int weir_grant_send(struct weir_core *core, const void *data, u32 len,
@@ -214,14 +298,16 @@ int weir_grant_send(struct weir_core *core, const void *data, u32 len,
 int weir_retry_return(struct weir_core *core, struct weir_hold *hold,
 		      bool charged, ktime_t due);
 void weir_retry_undo(struct weir_core *core, struct weir_hold *hold);
-int weir_retry_get(struct weir_core *core, struct weir_waiter *waiter);
+int weir_retry_get(struct weir_core *core, u32 priority, u32 member, u32 room,
+		   struct weir_hold *hold);
+u32 weir_retry_deliver(struct weir_core *core, const struct weir_hold *hold);
 void weir_retry_lease(struct weir_core *core, struct weir_hold *hold);
 bool weir_retry_alarm_is_stale(struct weir_core *core,
 			       struct weir_alarm *alarm);
 bool weir_retry_is_aside(struct weir_core *core, u32 index);
 u32 weir_retry_requeue(struct weir_core *core, u32 count);
 
-/* state.c: the end of the stream, readiness, and counters */
+/* state.c: the end of the stream, readiness, and settings */
 #define WEIR_HOLDERS_NONE 0
 #define WEIR_HOLDERS_MANY U32_MAX
 u32 weir_state_holder(struct weir_core *core);
@@ -235,11 +321,16 @@ int weir_core_change(struct weir_core *core,
 		     const struct weir_ioc_change *change);
 void weir_core_info(struct weir_core *core, u32 access,
 		    struct weir_ioc_info *info);
+
+/* stat.c */
+void weir_count_holds(struct weir_core *core, struct weir_ioc_stat *stat);
+void weir_core_holders(struct weir_core *core, struct weir_ioc_holders *list);
 int weir_core_stat(struct weir_core *core, struct weir_ioc_stat *stat);
 
 /* request.c: the dispatcher */
 struct weir_op {
 	long (*run)(struct weir_request *req);
+	u32 needs; /* WEIR_CAN_* */
 	u32 access; /* WEIR_ACCESS_* that the handle needs */
 	u32 flags; /* WEIR_IO_* that it takes */
 	bool waits; /* and so makes the caller a sender or a receiver */
@@ -278,5 +369,10 @@ long weir_op_commit(struct weir_request *req);
 long weir_op_take(struct weir_request *req);
 long weir_op_ack(struct weir_request *req);
 long weir_op_nack(struct weir_request *req);
+
+/* buffer.c: the operations that move a pool's buffers */
+long weir_op_send_buf(struct weir_request *req);
+long weir_op_recv_buf(struct weir_request *req);
+long weir_op_take_buf(struct weir_request *req);
 
 #endif /* WEIR_CORE_H */

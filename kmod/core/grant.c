@@ -14,44 +14,44 @@ static int get(struct weir_core *core, u32 id, u32 member, u32 room,
 	return core->sealed && id != WEIR_FREE_RING ? -EAGAIN : -EUCLEAN;
 }
 
+/* One that came back is older than any that was never taken. */
+static int get_message(struct weir_core *core, u32 priority, u32 member,
+		       u32 room, struct weir_hold *hold)
+{
+	int ret = weir_retry_get(core, priority, member, room, hold);
+
+	if (ret != -EAGAIN)
+		return ret;
+	return get(core, WEIR_READY_RING(priority), member, room, hold);
+}
+
 static int grant_message(struct weir_core *core, struct weir_waiter *waiter)
 {
+	u32 priority = core->config.priorities;
 	int ret = -EAGAIN;
 
-	if (core->retry.count)
-		return weir_retry_get(core, waiter);
-
-	waiter->deliveries = 1;
-	for (u32 id = core->map.rings - 1; id && ret == -EAGAIN; id--)
-		ret = get(core, id, waiter->member, waiter->room,
-			  &waiter->hold);
+	while (ret == -EAGAIN && priority--)
+		ret = get_message(core, priority, waiter->member, waiter->room,
+				  &waiter->hold);
+	if (!ret)
+		waiter->deliveries = weir_retry_deliver(core, &waiter->hold);
 	return ret;
 }
 
-/*
- * Drops the oldest message of the lowest priority, and holds its cell for
- * @member. Messages that came back are older than any that was never taken.
- */
+/* Drops the oldest message of the lowest priority, and holds its cell. */
 static int evict(struct weir_core *core, u32 member, struct weir_hold *hold)
 {
-	u32 retry_ring = core->map.rings;
 	int ret = -EAGAIN;
 
-	if (core->retry.count) {
-		weir_store_look(core, core->retry.head, hold);
-		retry_ring = WEIR_READY_RING(weir_word_priority(hold->word));
-	}
-	for (u32 id = WEIR_READY_RING(0);
-	     id < min(retry_ring, core->map.rings) && ret == -EAGAIN; id++)
-		ret = get(core, id, WEIR_CORE_MEMBER, U32_MAX, hold);
-	if (ret == -EAGAIN && core->retry.count) {
-		weir_cell_locate(&core->map, core->newest,
-				 weir_list_pop(core, &core->retry), hold);
-		ret = 0;
-	}
+	for (u32 priority = 0;
+	     priority < core->config.priorities && ret == -EAGAIN; priority++)
+		ret = get_message(core, priority, WEIR_CORE_MEMBER, U32_MAX,
+				  hold);
 	if (ret)
 		return ret;
 	core->counters.evicted++;
+	if (core->pool)
+		weir_parcel_put(core->pool, (void *)hold->data);
 	weir_store_rename(core, hold, WEIR_FREE_RING, member);
 	return 0;
 }
@@ -98,9 +98,7 @@ static int overflow(struct weir_core *core, struct weir_waiter *waiter,
 		core->counters.discarded++;
 		return WEIR_DISCARDED;
 	}
-	if (waiter->optional)
-		return -EAGAIN;
-	core->counters.rejected++;
+	core->counters.rejected += !waiter->optional;
 	return -ENOBUFS;
 }
 
@@ -131,18 +129,47 @@ int weir_grant_send(struct weir_core *core, const void *data, u32 len,
 		       min(priority, core->config.priorities - 1));
 }
 
-static int grant_room(struct weir_core *core, struct weir_waiter *waiter)
+static int find_room(struct weir_core *core, struct weir_waiter *waiter,
+		     u32 member)
 {
-	bool sends = waiter->want == WEIR_WANT_SEND;
-	u32 member = sends ? WEIR_CORE_MEMBER : waiter->member;
 	int ret = get_room(core, member, &waiter->hold);
 
-	if (ret == -EAGAIN)
-		ret = overflow(core, waiter, member);
-	if (ret || !sends)
+	return ret == -EAGAIN ? overflow(core, waiter, member) : ret;
+}
+
+/* The buffer is its sender's until now, so a wait that fails changes nothing. */
+static int send_parcel(struct weir_core *core, struct weir_waiter *waiter)
+{
+	struct weir_parcel parcel = waiter->parcel;
+	int ret;
+
+	if (!weir_parcel_is_valid(core->pool, &parcel))
+		return -ESTALE;
+	ret = find_room(core, waiter, WEIR_CORE_MEMBER);
+	if (ret < 0)
 		return ret;
-	return send_in(core, &waiter->hold, waiter->payload, waiter->len,
+	if (weir_parcel_get(core->pool, &parcel)) {
+		if (!ret)
+			weir_retry_undo(core, &waiter->hold);
+		return -ESTALE;
+	}
+	if (ret == WEIR_DISCARDED) {
+		weir_parcel_put(core->pool, &parcel);
+		return ret;
+	}
+	return send_in(core, &waiter->hold, &parcel, sizeof(parcel),
 		       waiter->priority);
+}
+
+static int grant_room(struct weir_core *core, struct weir_waiter *waiter)
+{
+	if (waiter->want == WEIR_WANT_CELL)
+		return find_room(core, waiter, waiter->member);
+	if (core->pool)
+		return send_parcel(core, waiter);
+	return find_room(core, waiter, WEIR_CORE_MEMBER) ?:
+		       send_in(core, &waiter->hold, waiter->payload,
+			       waiter->len, waiter->priority);
 }
 
 /* Returns the waiter's result, or -EAGAIN if it has to wait on. */

@@ -31,7 +31,7 @@ static u32 wanted_flags(struct weir_core *core)
 	}
 	if (weir_store_is_oversized(core))
 		flags |= WEIR_FLAG_ASK(WEIR_SENDERS);
-	if (core->retry.count ||
+	if (core->retries ||
 	    (WEIR_OS_TICKS_IN_CALLS && (core->delayed || config->lease_ns)))
 		flags |= WEIR_FLAG_ASK(WEIR_RECEIVERS);
 	if (config->overflow != WEIR_FULL_WAIT ||
@@ -67,8 +67,13 @@ void weir_line_finish(struct weir_core *core, struct weir_waiter *waiter,
 	line->async -= waiter->async;
 	weir_alarm_clear(core, &waiter->deadline);
 	waiter->result = result;
-	if (waiter->parked)
-		waiter->wake(waiter);
+	if (!waiter->parked)
+		return;
+	/* Its caller, who would run the pump, may be busy or gone. */
+	if (core->config.type == WEIR_TYPE_TOPIC &&
+	    waiter->want != WEIR_WANT_CELL)
+		weir_host_pump_later(core);
+	waiter->wake(waiter);
 }
 
 static void serve_side(struct weir_core *core, enum weir_side side)

@@ -106,38 +106,55 @@ static long op_requeue(struct weir_request *req)
 }
 
 #define NR(op) (_IOC_NR(op) - _IOC_NR(WEIR_OP(0)))
-#define SENDS .access = WEIR_ACCESS_SEND, .waits = true
-#define RECEIVES .access = WEIR_ACCESS_RECV, .waits = true
-#define MANAGES .access = WEIR_ACCESS_SEND, .manages = true
+#define SENDS(can) .needs = (can), .access = WEIR_ACCESS_SEND, .waits = true
+#define RECEIVES(can) .needs = (can), .access = WEIR_ACCESS_RECV, .waits = true
+#define MANAGES \
+	.needs = WEIR_CAN_END, .access = WEIR_ACCESS_SEND, .manages = true
 
 /* A lease is its own permission, so ending one needs no access. */
 static const struct weir_op ops[] = {
-	[NR(WEIR_OP_SEND)] = { .run = weir_op_send, SENDS },
-	[NR(WEIR_OP_RECV)] = { .run = weir_op_recv, RECEIVES },
-	[NR(WEIR_OP_SEND_BATCH)] = { .run = weir_op_send_batch, SENDS },
-	[NR(WEIR_OP_RECV_BATCH)] = { .run = weir_op_recv_batch, RECEIVES },
-	[NR(WEIR_OP_RESERVE)] = { .run = weir_op_reserve, SENDS },
+	[NR(WEIR_OP_SEND)] = { .run = weir_op_send, SENDS(WEIR_CAN_SEND) },
+	[NR(WEIR_OP_RECV)] = { .run = weir_op_recv, RECEIVES(WEIR_CAN_RECV) },
+	[NR(WEIR_OP_SEND_BATCH)] = { .run = weir_op_send_batch,
+				     .flags = WEIR_IO_CONTINUED,
+				     SENDS(WEIR_CAN_SEND) },
+	[NR(WEIR_OP_RECV_BATCH)] = { .run = weir_op_recv_batch,
+				     RECEIVES(WEIR_CAN_RECV) },
+	[NR(WEIR_OP_RESERVE)] = { .run = weir_op_reserve,
+				  SENDS(WEIR_CAN_RESERVE) },
 	[NR(WEIR_OP_COMMIT)] = { .run = weir_op_commit,
+				 .needs = WEIR_CAN_SEND,
 				 .flags = WEIR_IO_IN_PLACE },
 	[NR(WEIR_OP_TAKE)] = { .run = weir_op_take,
 			       .flags = WEIR_IO_IN_PLACE | WEIR_IO_BY_CELL,
-			       RECEIVES },
+			       RECEIVES(WEIR_CAN_RECV) },
 	[NR(WEIR_OP_ACK)] = { .run = weir_op_ack },
 	[NR(WEIR_OP_NACK)] = { .run = weir_op_nack,
+			       .needs = WEIR_CAN_END,
 			       .flags = WEIR_IO_UNCHARGED },
 	[NR(WEIR_OP_TERMINATE)] = { .run = op_terminate, MANAGES },
-	[NR(WEIR_OP_PEEK)] = { .run = op_peek, .access = WEIR_ACCESS_RECV },
+	[NR(WEIR_OP_PEEK)] = { .run = op_peek,
+			       .needs = WEIR_CAN_RECV,
+			       .access = WEIR_ACCESS_RECV },
 	[NR(WEIR_OP_REQUEUE)] = { .run = op_requeue, MANAGES },
+	[NR(WEIR_OP_SEND_BUF)] = { .run = weir_op_send_buf,
+				   SENDS(WEIR_CAN_SEND_BUF) },
+	[NR(WEIR_OP_RECV_BUF)] = { .run = weir_op_recv_buf,
+				   RECEIVES(WEIR_CAN_RECV_BUF) },
+	[NR(WEIR_OP_TAKE_BUF)] = { .run = weir_op_take_buf,
+				   RECEIVES(WEIR_CAN_TAKE_BUF) },
 };
 
 /* Returns NULL for a number that is not one of the core's operations. */
 const struct weir_op *weir_op_find(u32 op)
 {
 	u32 nr = op - WEIR_OP(0);
+	const struct weir_op *found;
 
 	if (nr >= ARRAY_SIZE(ops))
 		return NULL;
-	return &ops[array_index_nospec(nr, ARRAY_SIZE(ops))];
+	found = &ops[array_index_nospec(nr, ARRAY_SIZE(ops))];
+	return found->run ? found : NULL;
 }
 
 /*
@@ -148,14 +165,21 @@ long weir_request_run(struct weir_request *req)
 {
 	const struct weir_op *op = weir_op_find(req->op);
 	const struct weir_io *io = &req->io;
+	struct weir_core *core = req->core;
+	long ret;
 
+	if (op->needs & ~core->can)
+		return -EPROTOTYPE;
 	if (io->pad || io->flags & ~op->flags ||
 	    (io->priority && req->op != WEIR_OP_SEND))
 		return -EINVAL;
 	/* Or a sender could pass off what the cell held before as its own. */
 	if (io->flags & WEIR_IO_IN_PLACE && !req->may_map)
 		return -EACCES;
-	return op->run(req);
+	ret = op->run(req);
+	if (core->config.type == WEIR_TYPE_TOPIC)
+		weir_host_pump(core);
+	return ret;
 }
 
 static bool holds_cell(const struct weir_waiter *waiter)
@@ -170,11 +194,8 @@ long weir_request_resume(struct weir_request *req)
 
 	req->resumed = true;
 	ret = weir_request_run(req);
-	if (req->resumed && holds_cell(&req->waiter)) {
-		mutex_lock(&req->core->lock);
-		weir_retry_undo(req->core, &req->waiter.hold);
-		weir_core_unlock(req->core);
-	}
+	if (req->resumed && holds_cell(&req->waiter))
+		weir_core_undo(req->core, &req->waiter.hold);
 	return ret;
 }
 

@@ -7,7 +7,11 @@
 
 static void deliver_again(struct weir_core *core, u32 index, bool first)
 {
-	weir_list_add(core, &core->retry, index, first);
+	u32 priority = weir_word_priority(weir_core_word(core, index));
+
+	priority = min(priority, core->config.priorities - 1);
+	weir_list_add(core, &core->retry[priority], index, first);
+	core->retries++;
 	core->news = true;
 }
 
@@ -66,6 +70,10 @@ int weir_retry_return(struct weir_core *core, struct weir_hold *hold,
 		weir_alarm_clear(core, &alarm->alarm);
 	}
 
+	/* Nobody can receive it any more, but the pool is still in use. */
+	if (core->removed && core->pool)
+		weir_parcel_put(core->pool, (void *)hold->data);
+
 	if (!(hold->word & WEIR_RETURNED))
 		note->deliveries = 0;
 	if (!charged)
@@ -92,32 +100,44 @@ int weir_retry_return(struct weir_core *core, struct weir_hold *hold,
 /* Gives back a cell, of either kind, that its holder has made no use of. */
 void weir_retry_undo(struct weir_core *core, struct weir_hold *hold)
 {
-	if (weir_word_ring(hold->word) == WEIR_FREE_RING)
-		weir_store_put(core, WEIR_FREE_RING, hold);
-	else
+	if (weir_word_ring(hold->word) != WEIR_FREE_RING) {
 		weir_retry_return(core, hold, false, 0);
+		return;
+	}
+	core->counters.withdrawn++;
+	weir_store_put(core, WEIR_FREE_RING, hold);
 }
 
-/* Grants the first message that came back. */
-int weir_retry_get(struct weir_core *core, struct weir_waiter *waiter)
+/* As weir_ring_get(), for the messages of @priority that came back. */
+int weir_retry_get(struct weir_core *core, u32 priority, u32 member, u32 room,
+		   struct weir_hold *hold)
 {
-	struct weir_hold *hold = &waiter->hold;
-	int ret = weir_store_look(core, core->retry.head, hold);
+	struct weir_cell_list *list = &core->retry[priority];
+	int ret = list->count ? weir_store_look(core, list->head, hold) :
+				-EAGAIN;
 
 	if (ret)
 		return ret;
-	if (hold->len > waiter->room)
+	if (hold->len > room)
 		return -EMSGSIZE;
 
-	weir_list_pop(core, &core->retry);
-	weir_store_rename(core, hold,
-			  WEIR_READY_RING(weir_word_priority(hold->word)),
-			  waiter->member);
-	waiter->deliveries = weir_store_note(core, hold->index)->deliveries + 1;
-	core->counters.redelivered += waiter->deliveries > 1;
+	weir_list_pop(core, list);
+	core->retries--;
+	weir_store_rename(core, hold, WEIR_READY_RING(priority), member);
 	/* The search for holders may have gone past this cell. */
 	weir_state_forget_holders(core);
 	return 0;
+}
+
+/* Counts the delivery of a held message, and returns its number. */
+u32 weir_retry_deliver(struct weir_core *core, const struct weir_hold *hold)
+{
+	u32 before = hold->word & WEIR_RETURNED ?
+			     weir_store_note(core, hold->index)->deliveries :
+			     0;
+
+	core->counters.redelivered += before > 0;
+	return before + 1;
 }
 
 static void lease_passed(struct weir_core *core, struct weir_alarm *alarm)

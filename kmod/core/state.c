@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* A queue as a whole: its end, its readiness, its settings and its counters. */
-#include <weir/config.h>
-
+/* A queue as a whole: its end, its readiness and its settings. */
 #include "core.h"
 
 /* A spoilt ring counts, so that the call that follows reports it. */
@@ -20,23 +18,14 @@ static bool has_messages(struct weir_core *core)
 		if (ring_has_cells(core, id))
 			return true;
 	}
-	return core->retry.count;
-}
-
-static u64 word_at(struct weir_core *core, u32 index)
-{
-	struct weir_hold hold;
-
-	weir_cell_locate(&core->map, weir_core_newest(core), index, &hold);
-	/* Pairs with the stamp in weir_ring_put(), and the barrier after it. */
-	return smp_load_acquire(&hold.cell->word);
+	return core->retries;
 }
 
 /* Moves @cursor to a message that someone other than @except has taken. */
 static u32 next_holder(struct weir_core *core, u32 *cursor, u32 except)
 {
 	for (; *cursor < core->newest->end; ++*cursor) {
-		u64 word = word_at(core, *cursor);
+		u64 word = weir_core_word(core, *cursor);
 
 		if (weir_word_is_taken(word) &&
 		    weir_word_member(word) != except)
@@ -130,7 +119,7 @@ void weir_state_terminate(struct weir_core *core)
 	tell_pollers(core);
 	list_for_each_entry_safe(waiter, next,
 				 &core->lines[WEIR_SENDERS].waiters, link) {
-		if (waiter->want == WEIR_WANT_CELL)
+		if (waiter->want == WEIR_WANT_CELL || !waiter->async)
 			weir_line_finish(core, waiter, -EPIPE);
 		cond_resched();
 	}
@@ -138,6 +127,12 @@ void weir_state_terminate(struct weir_core *core)
 
 static bool is_empty(struct weir_core *core)
 {
+	struct weir_ioc_stat stat = {};
+
+	if (core->config.type == WEIR_TYPE_POOL) {
+		weir_count_holds(core, &stat);
+		return !stat.reserved && !core->carried;
+	}
 	return !core->aside.count && !core->lines[WEIR_SENDERS].async &&
 	       weir_state_holder(core) == WEIR_HOLDERS_NONE;
 }
@@ -155,6 +150,8 @@ int weir_core_remove(struct weir_core *core, bool force)
 		ret = -ENOENT;
 	} else if (force || is_empty(core)) {
 		core->removed = true;
+		if (core->pool)
+			weir_parcel_put_queued(core);
 		tell_pollers(core);
 	} else {
 		weir_state_seal(core, was_sealed);
@@ -172,7 +169,7 @@ static int apply(struct weir_core *core, const struct weir_ioc_change *change)
 	if (core->removed)
 		return -EIDRM;
 	if (change->fields & WEIR_CHANGE_OVERFLOW &&
-	    weir_check_overflow(change->overflow))
+	    weir_check_policy(&core->config, change->overflow))
 		return -EINVAL;
 	if (change->fields & WEIR_CHANGE_CAPACITY) {
 		if (!change->capacity ||
@@ -207,79 +204,13 @@ void weir_core_info(struct weir_core *core, u32 access,
 	*info = (struct weir_ioc_info){
 		.config = core->config,
 		.lease_key = core->map.lease_key,
+		.id = core->id,
+		.pool_id = core->pool ? core->pool->id : 0,
 		.access = access,
-		.layout = WEIR_LAYOUT_VERSION,
+		.layout = weir_is_mappable(&core->config) ?
+				  WEIR_LAYOUT_VERSION :
+				  0,
 		.first_cells = core->map.first_cells,
 	};
 	mutex_unlock(&core->lock);
-}
-
-/* Positions count what went through a ring, so the fast path counts nothing. */
-static int measure_ring(struct weir_core *core, u32 id, u64 *total, u32 *depth)
-{
-	struct weir_ring ring = weir_core_ring(core, id);
-	struct weir_probe head, tail;
-
-	/* The tail first, so that the depth never exceeds the capacity. */
-	if (weir_ring_find(&ring, WEIR_TAIL, &tail) == -EUCLEAN ||
-	    weir_ring_find(&ring, WEIR_HEAD, &head) == -EUCLEAN)
-		return -EUCLEAN;
-	*total += tail.position - WEIR_ORIGIN;
-	*depth += tail.position - min(head.position, tail.position);
-	return 0;
-}
-
-static void count_holds(struct weir_core *core, struct weir_ioc_stat *stat)
-{
-	u32 cells = weir_core_newest(core)->end;
-
-	for (u32 index = 0; index < cells; index++) {
-		u64 word = word_at(core, index);
-
-		if (weir_word_is_taken(word))
-			stat->held++;
-		else if (word & WEIR_STATE_MASK && weir_word_member(word))
-			stat->reserved++;
-		cond_resched();
-	}
-}
-
-/* Fills in all but the names, owner and members. @stat starts zeroed. */
-int weir_core_stat(struct weir_core *core, struct weir_ioc_stat *stat)
-{
-	const struct weir_counters *counters = &core->counters;
-	u64 unacked, recycled = 0;
-	u32 idle = 0;
-	bool any_held;
-	int ret;
-
-	mutex_lock(&core->lock);
-	stat->config = core->config;
-	stat->state = (core->terminated ? WEIR_STATE_TERMINATED : 0) |
-		      (core->removed ? WEIR_STATE_REMOVED : 0);
-	stat->queued = core->retry.count;
-	stat->delayed = core->delayed;
-	stat->set_aside = core->aside.count;
-	stat->waiting_senders = core->lines[WEIR_SENDERS].count;
-	stat->waiting_receivers = core->lines[WEIR_RECEIVERS].count;
-	stat->memory = core->memory;
-	stat->redelivered = counters->redelivered;
-	stat->reclaimed = counters->reclaimed;
-	stat->expired = counters->expired;
-	stat->rejected = counters->rejected;
-	stat->dropped = counters->discarded + counters->evicted;
-	stat->dead_lettered = counters->dead_lettered;
-
-	ret = measure_ring(core, WEIR_FREE_RING, &recycled, &idle);
-	for (u32 id = WEIR_READY_RING(0); id < core->map.rings && !ret; id++)
-		ret = measure_ring(core, id, &stat->sent, &stat->queued);
-	unacked = (u64)stat->queued + stat->delayed + stat->set_aside;
-	any_held = unacked + idle + core->spare.count != core->newest->end;
-	unacked += counters->evicted + counters->dead_lettered;
-	mutex_unlock(&core->lock);
-
-	if (any_held)
-		count_holds(core, stat);
-	stat->acked = stat->sent - min(unacked + stat->held, stat->sent);
-	return ret;
 }

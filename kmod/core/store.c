@@ -145,9 +145,7 @@ static int make_block(struct weir_core *core, u32 nr)
 	int ret;
 
 	if (!block->cells) {
-		ret = weir_host_alloc_block(core, nr,
-					    weir_block_plan(&core->map, nr).size,
-					    &memory);
+		ret = weir_host_alloc_block(core, nr, &memory);
 		if (ret)
 			return ret;
 		weir_block_place(&core->map, nr, memory);
@@ -251,6 +249,7 @@ void weir_store_trim(struct weir_core *core)
 			 WEIR_HELD | WEIR_CORE_MEMBER, 0, &hold) &&
 	       weir_store_note(core, hold.index)->next == WEIR_NOTE_ABROAD) {
 		weir_store_note(core, hold.index)->deliveries = 0;
+		core->counters.withdrawn++;
 		weir_list_add(core, &core->spare, hold.index, true);
 		cond_resched();
 	}
@@ -282,15 +281,39 @@ int weir_store_resize(struct weir_core *core, u32 capacity)
 	return 0;
 }
 
+static u32 abilities(const struct weir_ioc_config *config)
+{
+	bool readable = config->type == WEIR_TYPE_QUEUE;
+	u32 can = WEIR_CAN_END;
+
+	if (config->type == WEIR_TYPE_POOL)
+		return WEIR_CAN_RESERVE;
+	if (!(config->flags & WEIR_CONFIG_BOUND))
+		return can | WEIR_CAN_SEND | WEIR_CAN_RESERVE |
+		       (readable ? WEIR_CAN_RECV : 0);
+	if (readable)
+		can |= WEIR_CAN_TAKE_BUF;
+	/* Subscribers share a buffer, so none of them can have it. */
+	if (readable && !(config->flags & WEIR_CONFIG_SUBSCRIBED))
+		can |= WEIR_CAN_RECV_BUF;
+	return can | WEIR_CAN_SEND_BUF;
+}
+
 /* @config has passed weir_check_config(). */
 void weir_core_init(struct weir_core *core,
-		    const struct weir_ioc_config *config, u64 lease_key)
+		    const struct weir_ioc_config *config, u64 id, u64 lease_key)
 {
 	u32 first_cells = 1U << fls(config->capacity - 1);
 
 	core->config = *config;
 	core->timer_due = WEIR_DEADLINE_NEVER;
-	mutex_init(&core->lock);
+	core->id = id;
+	core->can = abilities(config);
+	/* Two calls make two classes for lockdep: a pool's nests in a queue's. */
+	if (config->type == WEIR_TYPE_POOL)
+		mutex_init(&core->lock);
+	else
+		mutex_init(&core->lock);
 	timerqueue_init_head(&core->alarms);
 	for (int side = 0; side < WEIR_SIDES; side++)
 		INIT_LIST_HEAD(&core->lines[side].waiters);
@@ -310,8 +333,11 @@ int weir_core_populate(struct weir_core *core)
 	return ret;
 }
 
+/* Comes before the host frees the blocks. */
 void weir_core_destroy(struct weir_core *core)
 {
+	if (core->pool && core->newest)
+		weir_parcel_put_all(core);
 	for (u32 nr = 0; nr < WEIR_MAX_BLOCKS; nr++) {
 		weir_host_free(core->notes[nr].notes);
 		weir_host_free(core->notes[nr].alarms);

@@ -15,10 +15,18 @@
 #define WEIR_NAME_SIZE 64 /* with the closing NUL */
 #define WEIR_MAX_CAPACITY (1U << 24)
 #define WEIR_MAX_MSG_SIZE (1U << 24)
+#define WEIR_MAX_BUF_SIZE (1U << 30)
 #define WEIR_MAX_PRIORITIES 8
 #define WEIR_MAX_BATCH 1024
 
-/* What a descriptor may do. Mapping needs both. */
+#define WEIR_TYPE_QUEUE 0
+#define WEIR_TYPE_POOL 1
+#define WEIR_TYPE_TOPIC 2
+
+/*
+ * What a descriptor may do. Mapping needs both. On a pool they are to acquire
+ * and to map read-only; on a topic, to publish and to subscribe.
+ */
 #define WEIR_ACCESS_SEND (1U << 0)
 #define WEIR_ACCESS_RECV (1U << 1)
 #define WEIR_ACCESS_ALL (WEIR_ACCESS_SEND | WEIR_ACCESS_RECV)
@@ -27,22 +35,27 @@
 #define WEIR_CONFIG_ONE_RECEIVER (1U << 1)
 #define WEIR_CONFIG_FAIR (1U << 2)
 #define WEIR_CONFIG_ELASTIC (1U << 3)
+#define WEIR_CONFIG_LAZY (1U << 4) /* a pool commits memory on first use */
+#define WEIR_CONFIG_SCRUBBED (1U << 5) /* a pool zeroes what is released */
+#define WEIR_CONFIG_BOUND (1U << 6) /* carries the buffers of pool_fd */
+#define WEIR_CONFIG_SUBSCRIBED (1U << 7) /* a queue that topic_fd feeds */
 
 #define WEIR_FULL_WAIT 0
 #define WEIR_FULL_REJECT 1
 #define WEIR_FULL_DISCARD 2
 #define WEIR_FULL_DISCARD_OLDEST 3
 
-/* A queue's settings. At creation, zero asks for the default. */
+/* An object's settings. At creation, zero asks for the default. */
 struct weir_ioc_config {
 	__u32 flags; /* WEIR_CONFIG_* */
 	__u32 capacity;
 	__u32 max_capacity;
-	__u32 msg_size;
+	__u32 msg_size; /* of a pool: its buffers' */
 	__u32 priorities;
 	__u32 overflow; /* WEIR_FULL_* */
 	__u32 max_deliveries;
-	__u32 pad;
+	__u16 type; /* WEIR_TYPE_* */
+	__u16 pad;
 	__aligned_u64 lease_ns;
 };
 
@@ -57,6 +70,8 @@ struct weir_ioc_create {
 	__u32 mode;
 	__u32 gid;
 	__s32 dead_letter_fd;
+	__s32 pool_fd; /* a subscription takes its topic's instead */
+	__s32 topic_fd;
 };
 
 #define WEIR_UNLINK_FORCE (1U << 0)
@@ -67,12 +82,16 @@ struct weir_ioc_name {
 	__u32 pad;
 };
 
-/* What a program needs in order to map a queue. */
+/* What a program needs in order to map an object. */
 struct weir_ioc_info {
 	struct weir_ioc_config config;
 	__aligned_u64 lease_key;
+	__aligned_u64 id;
+	__aligned_u64 pool_id; /* or 0 */
+	__aligned_u64 topic_id; /* or 0 */
+	__s64 clock_offset_ns; /* of the caller's time namespace */
 	__u32 access;
-	__u32 layout; /* the version of the mapped layout */
+	__u32 layout; /* its version; 0 for an object that cannot be mapped */
 	__u32 first_cells;
 	__u32 pad;
 };
@@ -83,6 +102,8 @@ struct weir_ioc_info {
 struct weir_ioc_stat {
 	char name[WEIR_NAME_SIZE];
 	char dead_letter[WEIR_NAME_SIZE];
+	char pool[WEIR_NAME_SIZE];
+	char topic[WEIR_NAME_SIZE];
 	struct weir_ioc_config config;
 	__u32 state; /* WEIR_STATE_* */
 	__u32 uid;
@@ -98,7 +119,12 @@ struct weir_ioc_stat {
 	__u32 receivers;
 	__u32 waiting_senders;
 	__u32 waiting_receivers;
+	__u32 idle; /* free cells */
+	__u32 carried; /* a pool's buffers that queues and topics have */
+	__u32 subscribers;
+	__u32 pad;
 	__aligned_u64 memory;
+	__aligned_u64 acquired; /* free cells that were handed out */
 	__aligned_u64 sent;
 	__aligned_u64 acked;
 	__aligned_u64 redelivered;
@@ -107,6 +133,20 @@ struct weir_ioc_stat {
 	__aligned_u64 rejected;
 	__aligned_u64 dropped;
 	__aligned_u64 dead_lettered;
+};
+
+struct weir_ioc_holder {
+	__u32 cell;
+	__s32 pid; /* 0 if it is outside the caller's PID namespace */
+	__aligned_u64 held_ns;
+};
+
+#define WEIR_HOLDERS_AT_ONCE 32
+
+struct weir_ioc_holders {
+	__u32 from; /* the first cell to look at */
+	__u32 count; /* out; fewer than fit means that there are no more */
+	struct weir_ioc_holder holders[WEIR_HOLDERS_AT_ONCE];
 };
 
 #define WEIR_CHANGE_CAPACITY (1U << 0)
@@ -127,8 +167,12 @@ struct weir_ioc_change {
 #define WEIR_DISCARDED 1
 
 #define WEIR_IOMSG_DROPPED (1U << 0)
+#define WEIR_IOMSG_TORN (1U << 1) /* its last holder died with it */
 
-/* One message of a batch, or one lease. */
+/*
+ * One message of a batch, or one lease. For a buffer that a queue carries, @data
+ * is a tag of the sender's, and on receiving, @size is the buffer's cell.
+ */
 struct weir_iomsg {
 	__aligned_u64 data;
 	__u32 size; /* the room at @data, when receiving */
@@ -146,6 +190,8 @@ struct weir_iomsg {
 #define WEIR_IO_BY_CELL (1U << 1)
 /* NACK: do not count the delivery. */
 #define WEIR_IO_UNCHARGED (1U << 2)
+/* SEND_BATCH: the caller will report a short count instead of a rejection. */
+#define WEIR_IO_CONTINUED (1U << 3)
 
 #define WEIR_DEADLINE_NOW 0
 #define WEIR_DEADLINE_NEVER 0x7fffffffffffffffLL
@@ -181,14 +227,14 @@ struct weir_completion {
 #define WEIR_IOC_TYPE 0xBE
 
 /* On the device. OPEN and each CREATE return a descriptor. */
-#define WEIR_IOC_CREATE_QUEUE _IOW(WEIR_IOC_TYPE, 0x00, struct weir_ioc_create)
+#define WEIR_IOC_CREATE _IOW(WEIR_IOC_TYPE, 0x00, struct weir_ioc_create)
 #define WEIR_IOC_OPEN _IOW(WEIR_IOC_TYPE, 0x01, struct weir_ioc_name)
 #define WEIR_IOC_UNLINK _IOW(WEIR_IOC_TYPE, 0x02, struct weir_ioc_name)
 #define WEIR_IOC_NEXT_NAME _IOWR(WEIR_IOC_TYPE, 0x03, struct weir_ioc_name)
 #define WEIR_IOC_CREATE_PORT _IO(WEIR_IOC_TYPE, 0x04)
 #define WEIR_IOC_VERSION _IO(WEIR_IOC_TYPE, 0x05)
 
-/* On a queue. DUP and JOIN take WEIR_ACCESS_* by value. */
+/* On an object. DUP and JOIN take WEIR_ACCESS_* by value. */
 #define WEIR_IOC_INFO _IOR(WEIR_IOC_TYPE, 0x10, struct weir_ioc_info)
 #define WEIR_IOC_STAT _IOR(WEIR_IOC_TYPE, 0x11, struct weir_ioc_stat)
 #define WEIR_IOC_CHANGE _IOW(WEIR_IOC_TYPE, 0x12, struct weir_ioc_change)
@@ -197,21 +243,25 @@ struct weir_completion {
 #define WEIR_IOC_LEAVE _IO(WEIR_IOC_TYPE, 0x15)
 #define WEIR_IOC_KICK _IO(WEIR_IOC_TYPE, 0x16)
 #define WEIR_IOC_SUBMIT _IOW(WEIR_IOC_TYPE, 0x17, struct weir_ioc_submit)
+#define WEIR_IOC_HOLDERS _IOWR(WEIR_IOC_TYPE, 0x18, struct weir_ioc_holders)
 
-/* Operations on a queue: by ioctl, WEIR_IOC_SUBMIT or io_uring. */
+/* Operations on an object: by ioctl, WEIR_IOC_SUBMIT or io_uring. */
 #define WEIR_OP(nr) _IOW(WEIR_IOC_TYPE, 0x20 + (nr), struct weir_io)
 #define WEIR_OP_SEND WEIR_OP(0)
 #define WEIR_OP_RECV WEIR_OP(1)
 #define WEIR_OP_SEND_BATCH WEIR_OP(2)
 #define WEIR_OP_RECV_BATCH WEIR_OP(3)
-#define WEIR_OP_RESERVE WEIR_OP(4)
+#define WEIR_OP_RESERVE WEIR_OP(4) /* on a pool: acquire */
 #define WEIR_OP_COMMIT WEIR_OP(5)
 #define WEIR_OP_TAKE WEIR_OP(6)
-#define WEIR_OP_ACK WEIR_OP(7)
+#define WEIR_OP_ACK WEIR_OP(7) /* on a pool: release */
 #define WEIR_OP_NACK WEIR_OP(8) /* deadline_ns: when to deliver again */
 #define WEIR_OP_TERMINATE WEIR_OP(9)
 #define WEIR_OP_PEEK WEIR_OP(10)
 #define WEIR_OP_REQUEUE WEIR_OP(11) /* len: how many at most */
 #define WEIR_OP_CANCEL WEIR_OP(12) /* addr: a tag, or an SQE's user_data */
+#define WEIR_OP_SEND_BUF WEIR_OP(13) /* one; the lease is the pool's */
+#define WEIR_OP_RECV_BUF WEIR_OP(14) /* gives leases of the pool's */
+#define WEIR_OP_TAKE_BUF WEIR_OP(15) /* gives leases of the queue's */
 
 #endif /* _UAPI_LINUX_WEIR_H */

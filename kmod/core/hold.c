@@ -1,0 +1,91 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Getting and putting cells, for callers that do not have the core's lock. */
+#include "core.h"
+
+void weir_core_undo(struct weir_core *core, struct weir_hold *hold)
+{
+	mutex_lock(&core->lock);
+	weir_retry_undo(core, hold);
+	weir_core_unlock(core);
+}
+
+/* The ring has been outgrown, or the queue has ended. */
+static noinline int put_locked(struct weir_core *core, u32 id,
+			       struct weir_hold *hold)
+{
+	int ret;
+
+	mutex_lock(&core->lock);
+	ret = weir_store_put(core, id, hold);
+	if (ret && id != WEIR_FREE_RING)
+		weir_store_put(core, WEIR_FREE_RING, hold);
+	weir_core_unlock(core);
+	return ret;
+}
+
+/* The hold ends, whatever the result. */
+int weir_core_put(struct weir_core *core, u32 id, struct weir_hold *hold)
+{
+	if (unlikely(!weir_put_quickly(&core->map, weir_core_newest(core), id,
+				       hold) &&
+		     weir_put(&core->map, weir_core_newest(core), id, hold)))
+		return put_locked(core, id, hold);
+	/* Pairs with weir_line_publish(). */
+	if (smp_load_acquire(&core->flags) & WEIR_FLAG_WAKE(weir_ring_side(id)))
+		weir_core_kick(core);
+	return 0;
+}
+
+/* Ends a hold on a message that is dealt with, on room, or on a buffer. */
+int weir_core_release(struct weir_core *core, struct weir_hold *hold)
+{
+	if (core->pool)
+		weir_parcel_put(core->pool, (void *)hold->data);
+	if (weir_scrubs_inline(&core->config))
+		memset(hold->data, 0, core->map.msg_size);
+	return weir_core_put(core, core->map.release_ring, hold);
+}
+
+/*
+ * Sends for the host, which has set @waiter's wake, payload or parcel, len and
+ * priority. Returns what an asynchronous send would, WEIR_PARKED included.
+ */
+int weir_core_offer(struct weir_core *core, struct weir_waiter *waiter)
+{
+	struct weir_hold *hold = &waiter->hold;
+	int ret = WEIR_JOIN;
+
+	waiter->member = WEIR_CORE_MEMBER;
+	if (!core->pool)
+		ret = weir_core_try(core, waiter, WEIR_SENDERS, 0, true);
+	if (ret < 0)
+		return ret;
+	if (!ret) {
+		memcpy(hold->data, waiter->payload, waiter->len);
+		WRITE_ONCE(hold->cell->len, waiter->len);
+		return weir_core_put(core, WEIR_READY_RING(waiter->priority),
+				     hold);
+	}
+	waiter->side = WEIR_SENDERS;
+	waiter->want = WEIR_WANT_SEND;
+	waiter->async = true;
+	waiter->has_message = true;
+	return weir_line_join(core, waiter, WEIR_DEADLINE_NEVER);
+}
+
+/* Receives for the host, into waiter->hold. If it may wait, it has set wake. */
+int weir_core_consume(struct weir_core *core, struct weir_waiter *waiter,
+		      ktime_t deadline)
+{
+	int ret;
+
+	waiter->member = WEIR_CORE_MEMBER;
+	ret = weir_core_try(core, waiter, WEIR_RECEIVERS, U32_MAX, deadline);
+	if (ret != WEIR_JOIN)
+		return ret;
+	waiter->side = WEIR_RECEIVERS;
+	waiter->want = WEIR_WANT_CELL;
+	waiter->room = U32_MAX;
+	waiter->async = true;
+	return weir_line_join(core, waiter, deadline);
+}

@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* The parts of a step that need not be inline. */
+#include "step.h"
+
+/*
+ * An asynchronous send parks with a copy of its message, and the line sends it.
+ * So it goes in, and in order, even if its process is busy or stopped.
+ */
+static int copy_payload(struct weir_step *step)
+{
+	struct weir_waiter *waiter = &step->req->waiter;
+	int ret = weir_host_alloc_payload(step->req, step->msg.len);
+
+	if (ret)
+		return ret;
+	waiter->want = WEIR_WANT_SEND;
+	waiter->len = step->msg.len;
+	waiter->priority = step->msg.priority;
+	if (copy_from_user(waiter->payload, u64_to_user_ptr(step->msg.data),
+			   waiter->len))
+		return -EFAULT;
+	return 0;
+}
+
+/* Writing back what was read tests the array, and changes nothing. */
+static bool would_fault(struct weir_step *step)
+{
+	if (step->req->op == WEIR_OP_RESERVE)
+		return weir_step_report(step);
+	return fault_in_readable(u64_to_user_ptr(step->msg.data),
+				 step->msg.len);
+}
+
+int weir_step_join(struct weir_step *step, enum weir_side side, u32 room)
+{
+	struct weir_request *req = step->req;
+	struct weir_waiter *waiter = &req->waiter;
+	ktime_t deadline = step->first ? req->io.deadline_ns : 0;
+	int ret;
+
+	/* A policy must not drop a message to make room for a bad pointer. */
+	if (side == WEIR_SENDERS &&
+	    READ_ONCE(req->core->flags) & WEIR_FLAG_POLICY && would_fault(step))
+		return -EFAULT;
+
+	waiter->side = side;
+	waiter->want = WEIR_WANT_CELL;
+	waiter->room = room;
+	waiter->has_message = req->op != WEIR_OP_RESERVE;
+	waiter->optional = !step->first || req->io.flags & WEIR_IO_CONTINUED;
+	if (waiter->async && deadline > 0 && side == WEIR_SENDERS &&
+	    waiter->has_message) {
+		ret = copy_payload(step);
+		if (ret)
+			return ret;
+	}
+	return weir_line_join(req->core, waiter, deadline);
+}
+
+/* Fills in step->msg for the cell that the request has got. */
+void weir_step_describe(struct weir_step *step, bool leased)
+{
+	const struct weir_waiter *waiter = &step->req->waiter;
+	const struct weir_map *map = &step->req->core->map;
+	const struct weir_hold *hold = &waiter->hold;
+	struct weir_iomsg *msg = &step->msg;
+	bool is_message = weir_word_ring(hold->word) != WEIR_FREE_RING;
+
+	msg->len = is_message ? hold->len : map->msg_size;
+	msg->lease = leased ? weir_lease_of(map, hold->word) : 0;
+	msg->cell = hold->index;
+	msg->deliveries = is_message ? waiter->deliveries : 0;
+	msg->priority = is_message ? weir_word_priority(hold->word) : 0;
+	msg->flags = 0;
+}
+
+/* Leaves the message that the request holds with its caller. */
+void weir_step_lease(struct weir_step *step)
+{
+	struct weir_request *req = step->req;
+
+	if (req->core->config.lease_ns)
+		weir_retry_lease(req->core, &req->waiter.hold);
+	else
+		weir_lease_begin(&req->waiter.hold);
+}

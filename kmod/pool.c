@@ -1,0 +1,226 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * A pool's buffers, and the worker that zeroes them.
+ *
+ * The kernel seldom touches buffers, so they are plain pages with no address of
+ * its own. That lets a lazy pool commit them one by one.
+ */
+#include <linux/highmem.h>
+#include <linux/mm.h>
+#include <linux/sched/mm.h>
+#include <linux/sizes.h>
+#include <linux/slab.h>
+
+#include "internal.h"
+
+/* After this much the scrubber lets other pools' work go first. */
+#define SCRUB_AT_ONCE SZ_8M
+
+struct weir_pool {
+	struct weir_object *object;
+	struct page **pages[WEIR_MAX_BLOCKS]; /* a NULL page is uncommitted */
+
+	struct work_struct scrub_work;
+	struct weir_waiter scrubber;
+	bool woken; /* @scrubber has a result */
+	u32 scrubbed; /* bytes of the buffer that it holds */
+};
+
+static unsigned long pages_in(const struct weir_map *map, u32 nr)
+{
+	struct weir_plan plan = weir_block_plan(map, nr);
+
+	return DIV_ROUND_UP(plan.size - plan.data, PAGE_SIZE);
+}
+
+static struct page *commit(struct weir_object *object, struct page **slot,
+			   gfp_t gfp)
+{
+	struct page *page, *other = NULL;
+	struct mem_cgroup *old = set_active_memcg(object->memcg);
+
+	page = alloc_page(gfp);
+	set_active_memcg(old);
+	if (!page || try_cmpxchg(slot, &other, page))
+		return page;
+	__free_page(page);
+	return other;
+}
+
+static void free_pages_of(struct page **pages, unsigned long count)
+{
+	for (unsigned long i = 0; pages && i < count; i++) {
+		if (pages[i])
+			put_page(pages[i]);
+		cond_resched();
+	}
+	kvfree(pages);
+}
+
+/* Even a lazy pool is charged in full, so that no fault can meet the limit. */
+int weir_pool_add_block(struct weir_object *object, u32 nr)
+{
+	unsigned long count = pages_in(&object->core.map, nr);
+	size_t bytes = count * (PAGE_SIZE + sizeof(struct page *));
+	bool lazy = object->core.config.flags & WEIR_CONFIG_LAZY;
+	struct mem_cgroup *old;
+	struct page **pages;
+	int ret;
+
+	if (object->pool->pages[nr])
+		return 0;
+	ret = weir_quota_charge(object->quota, bytes);
+	if (ret)
+		return ret;
+	old = set_active_memcg(object->memcg);
+	pages = kvmalloc_array(count, sizeof(*pages), WEIR_GFP);
+	set_active_memcg(old);
+
+	ret = pages ? 0 : -ENOMEM;
+	for (unsigned long i = 0; !lazy && !ret && i < count; i++) {
+		if (!commit(object, &pages[i], WEIR_GFP))
+			ret = -ENOMEM;
+		cond_resched();
+	}
+	if (ret) {
+		free_pages_of(pages, count);
+		weir_quota_uncharge(object->quota, bytes);
+		return ret;
+	}
+	object->pool->pages[nr] = pages;
+	object->core.memory += bytes;
+	return 0;
+}
+
+/* As with any memory, a cgroup with no room for it now must make some. */
+struct page *weir_pool_page(struct weir_object *object, u32 nr, u64 offset)
+{
+	struct page **slot = &object->pool->pages[nr][offset >> PAGE_SHIFT];
+
+	/* Pairs with the exchange in commit(). */
+	return smp_load_acquire(slot) ?:
+		       commit(object, slot, GFP_KERNEL_ACCOUNT | __GFP_ZERO);
+}
+
+/* Maps an eager pool's buffers now, so that nobody faults on one later. */
+int weir_pool_populate(struct weir_object *object, struct vm_area_struct *vma)
+{
+	const struct weir_map *map = &object->core.map;
+	u32 newest = weir_core_newest(&object->core) - map->blocks;
+	int ret = 0;
+
+	if (object->core.config.flags & WEIR_CONFIG_LAZY)
+		return 0;
+	for (u32 nr = 0; nr <= newest && !ret; nr++) {
+		unsigned long address = vma->vm_start +
+					weir_block_offset(map, nr) +
+					weir_block_plan(map, nr).data;
+		unsigned long count = pages_in(map, nr);
+
+		for (unsigned long i = 0;
+		     i < count && address < vma->vm_end && !ret;
+		     i++, address += PAGE_SIZE) {
+			ret = vm_insert_page(vma, address,
+					     object->pool->pages[nr][i]);
+			cond_resched();
+		}
+	}
+	return ret;
+}
+
+/* Zeroes up to @budget more bytes of the held buffer, and returns how many. */
+static u32 scrub_some(struct weir_pool *pool, u32 budget)
+{
+	const struct weir_map *map = &pool->object->core.map;
+	u32 index = pool->scrubber.hold.index, nr = weir_block_of(map, index);
+	u64 at = (u64)(index - map->blocks[nr].first) * map->stride +
+		 pool->scrubbed;
+	u32 total = min(budget, map->msg_size - pool->scrubbed);
+
+	for (u32 left = total, len; left; left -= len, at += len) {
+		/* Pairs with the exchange in commit(). */
+		struct page *page =
+			smp_load_acquire(&pool->pages[nr][at >> PAGE_SHIFT]);
+
+		len = min_t(u32, left, PAGE_SIZE - offset_in_page(at));
+		if (page && len == PAGE_SIZE)
+			clear_highpage(page);
+		else if (page)
+			memzero_page(page, offset_in_page(at), len);
+		cond_resched();
+	}
+	pool->scrubbed += total;
+	return total;
+}
+
+static void wake_scrubber(struct weir_waiter *waiter)
+{
+	struct weir_pool *pool =
+		container_of(waiter, struct weir_pool, scrubber);
+
+	pool->woken = true;
+	queue_work(weir_work_wq, &pool->scrub_work);
+}
+
+/* It receives from the ring that buffers are released to, and frees them. */
+static void scrub(struct work_struct *work)
+{
+	struct weir_pool *pool =
+		container_of(work, struct weir_pool, scrub_work);
+	struct weir_waiter *scrubber = &pool->scrubber;
+	struct weir_core *core = &pool->object->core;
+	s32 budget = SCRUB_AT_ONCE;
+
+	while (budget > 0) {
+		if (!pool->woken) {
+			int ret = weir_core_consume(core, scrubber,
+						    WEIR_DEADLINE_NEVER);
+
+			if (ret == WEIR_PARKED)
+				return;
+			scrubber->result = ret;
+			pool->woken = true;
+		}
+		/* The pool is removed or spoilt. */
+		if (scrubber->result)
+			return;
+
+		budget -= max(scrub_some(pool, budget), (u32)PAGE_SIZE);
+		if (pool->scrubbed == core->map.msg_size) {
+			pool->scrubbed = 0;
+			pool->woken = false;
+			WRITE_ONCE(scrubber->hold.cell->len, 0);
+			weir_core_put(core, WEIR_FREE_RING, &scrubber->hold);
+		}
+	}
+	queue_work(weir_work_wq, work);
+}
+
+int weir_pool_init(struct weir_object *object)
+{
+	struct weir_pool *pool = kzalloc(sizeof(*pool), GFP_KERNEL_ACCOUNT);
+
+	if (!pool)
+		return -ENOMEM;
+	pool->object = object;
+	pool->scrubber.wake = wake_scrubber;
+	INIT_WORK(&pool->scrub_work, scrub);
+	object->pool = pool;
+	return 0;
+}
+
+void weir_pool_start(struct weir_object *object)
+{
+	if (object->core.map.release_ring)
+		queue_work(weir_work_wq, &object->pool->scrub_work);
+}
+
+void weir_pool_free(struct weir_object *object)
+{
+	struct weir_pool *pool = object->pool;
+
+	disable_work_sync(&pool->scrub_work);
+	for (u32 nr = 0; nr < weir_map_blocks(&object->core.map); nr++)
+		free_pages_of(pool->pages[nr], pages_in(&object->core.map, nr));
+	kfree(pool);
+}
