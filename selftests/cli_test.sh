@@ -113,7 +113,7 @@ test_stat_json()
 	prints a weir recv "$q" --count 1
 	weir terminate "$q"
 	weir stat "$q" --json >json
-	prints "[\"$q\",8,2,3,1,\"0600\",[\"terminated\"],null,32]" jq -c \
+	prints "[\"$q\",8,2,3,1,\"0600\",[\"terminated\"],null,35]" jq -c \
 		'[.name, .capacity, .queued, .sent, .acked, .mode, .flags,
 		  .dead_letter, length]' json
 }
@@ -132,8 +132,8 @@ test_ls()
 	prints 2 jq ".[] | select(.name == \"$q\") | .queued" <(weir ls --json)
 
 	exits 0 weir ls
-	[[ $out =~ ^NAME\ +MODE\ +CAPACITY\ +QUEUED ]]
-	[[ $out =~ $q\ +0600\ +7\ +2\  ]]
+	[[ $out =~ ^NAME\ +TYPE\ +MODE\ +CAPACITY\ +QUEUED ]]
+	[[ $out =~ $q\ +queue\ +0600\ +7\ +2\  ]]
 	mapfile -t rows <out
 	for row in "${rows[@]}"; do
 		same ${#row} ${#rows[0]}

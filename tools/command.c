@@ -31,6 +31,34 @@ enum status report_exec_error(const char *program, int error)
 	return error == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
 }
 
+int open_object(struct weir *weir, const char *name, unsigned int flags,
+		struct object *object)
+{
+	int ret = weir_type_of(weir, name);
+
+	if (ret < 0)
+		return ret;
+	*object = (struct object){ .type = ret };
+	if (object->type == WEIR_POOL)
+		return weir_pool_open(weir, name, flags, &object->pool);
+	if (object->type != WEIR_TOPIC)
+		return weir_queue_open(weir, name, flags, &object->queue);
+	ret = weir_topic_open(weir, name, flags, &object->topic);
+	if (!ret)
+		object->queue = weir_topic_queue(object->topic);
+	return ret;
+}
+
+void close_object(const struct object *object)
+{
+	if (object->pool)
+		weir_pool_close(object->pool);
+	else if (object->topic)
+		weir_topic_close(object->topic);
+	else
+		weir_queue_close(object->queue);
+}
+
 void *must_have_memory(void *allocated)
 {
 	if (!allocated) {
@@ -52,6 +80,17 @@ struct weir *must_open_device(void)
 	if (weir_open(NULL, &weir))
 		exit(report_weir_error());
 	return weir;
+}
+
+struct object must_open_object(const char *name, unsigned int flags)
+{
+	struct weir *weir = must_open_device();
+	struct object object;
+
+	if (open_object(weir, name, flags, &object))
+		exit(report_weir_error());
+	weir_close(weir);
+	return object;
 }
 
 struct weir_queue *must_open_queue(const char *name, unsigned int flags)

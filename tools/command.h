@@ -53,10 +53,23 @@ enum status report_weir_error(void);
 /* Reports why exec failed with @error, and returns the shell's status. */
 enum status report_exec_error(const char *program, int error);
 
+/* Whatever a name stands for. */
+struct object {
+	enum weir_type type;
+	struct weir_queue *queue; /* of a queue or a topic */
+	struct weir_topic *topic;
+	struct weir_pool *pool;
+};
+
+int open_object(struct weir *weir, const char *name, unsigned int flags,
+		struct object *object);
+void close_object(const struct object *object);
+
 /* These exit if they fail, so they are not for use while holding messages. */
 void *must_have_memory(void *allocated);
 void *must_calloc(size_t count, size_t size);
 struct weir *must_open_device(void);
+struct object must_open_object(const char *name, unsigned int flags);
 struct weir_queue *must_open_queue(const char *name, unsigned int flags);
 struct weir_queue_stat must_stat_queue(struct weir_queue *queue);
 

@@ -6,7 +6,7 @@
 #include "args.h"
 
 static const struct option_spec options[] = {
-	{ 'f', "force", NULL, "even if messages remain, which are then lost" },
+	{ 'f', "force", NULL, "even if messages remain or buffers are out" },
 	{},
 };
 
@@ -24,7 +24,10 @@ static enum status run_rm(struct args *args)
 	for (weir = must_open_device(); *name; name++) {
 		int err = weir_unlink(weir, *name, flags);
 
-		if (err == -ENOTEMPTY)
+		if (err == -ENOTEMPTY && weir_type_of(weir, *name) == WEIR_POOL)
+			report("'%s' still has buffers out; --force removes it all the same",
+			       *name);
+		else if (err == -ENOTEMPTY)
 			report("'%s' still has messages; --force removes it and loses them",
 			       *name);
 		else if (err)
@@ -38,7 +41,7 @@ static enum status run_rm(struct args *args)
 const struct command rm_command = {
 	.name = "rm",
 	.operands = "NAME...",
-	.summary = "Remove queues",
+	.summary = "Remove queues, pools and topics",
 	.options = options,
 	.run = run_rm,
 };

@@ -11,16 +11,17 @@ enum {
 
 static const struct option_spec options[] = {
 	{ OPT_CAPACITY, "capacity", "N",
-	  "up to the queue's maximum; shrinking loses nothing" },
+	  "up to its maximum; shrinking loses nothing" },
 	{ OPT_OVERFLOW, "overflow", "POLICY", "when full: " OVERFLOW_NAMES },
 	{ OPT_MODE, "mode", "MODE", "read permits receiving, write sending" },
-	{ OPT_GROUP, "group", "GROUP", "the queue's group" },
+	{ OPT_GROUP, "group", "GROUP", "its group" },
 	{},
 };
 
 static enum status run_set(struct args *args)
 {
 	struct weir_settings settings = { .size = sizeof(settings) };
+	struct object object;
 	const char *name;
 	int key;
 
@@ -48,7 +49,9 @@ static enum status run_set(struct args *args)
 	if (!settings.fields)
 		usage_error(args, "nothing to set");
 
-	if (weir_queue_set(must_open_queue(name, WEIR_NO_MAP), &settings))
+	object = must_open_object(name, WEIR_NO_MAP);
+	if (object.pool ? weir_pool_set(object.pool, &settings) :
+			  weir_queue_set(object.queue, &settings))
 		return report_weir_error();
 	return STATUS_OK;
 }
@@ -56,7 +59,7 @@ static enum status run_set(struct args *args)
 const struct command set_command = {
 	.name = "set",
 	.operands = "NAME",
-	.summary = "Change a queue's settings, all at once or not at all",
+	.summary = "Change an object's settings, all at once or not at all",
 	.options = options,
 	.run = run_set,
 };

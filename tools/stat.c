@@ -1,9 +1,13 @@
 // SPDX-License-Identifier: MIT
 /* weir stat */
+#include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "args.h"
 #include "describe.h"
+
+#define KEY_WIDTH 19
 
 static const struct option_spec options[] = {
 	{ FIRST_LONG_KEY, "json", NULL, "as a JSON object" },
@@ -21,11 +25,34 @@ static void print_list(struct json_object *list)
 	puts(count ? "" : "-");
 }
 
+static int64_t number_in(struct json_object *object, const char *key)
+{
+	return json_object_get_int64(json_object_object_get(object, key));
+}
+
+static void print_holders(struct json_object *holders)
+{
+	size_t count = json_object_array_length(holders);
+
+	for (size_t i = 0; i < count; i++) {
+		struct json_object *one = json_object_array_get_idx(holders, i);
+
+		printf("%*sbuffer %" PRId64 ": pid %" PRId64 " for %.2fs\n",
+		       i ? KEY_WIDTH : 0, "", number_in(one, "index"),
+		       number_in(one, "pid"),
+		       (double)number_in(one, "held_ns") / NSEC_PER_SEC);
+	}
+	if (!count)
+		puts("-");
+}
+
 static void print_fields(struct json_object *fields)
 {
 	json_object_object_foreach(fields, key, value) {
-		printf("%-19s", key);
-		if (json_object_is_type(value, json_type_array))
+		printf("%-*s", KEY_WIDTH, key);
+		if (!strcmp(key, "holders"))
+			print_holders(value);
+		else if (json_object_is_type(value, json_type_array))
 			print_list(value);
 		else
 			puts(value ? json_object_get_string(value) : "-");
@@ -34,17 +61,16 @@ static void print_fields(struct json_object *fields)
 
 static enum status run_stat(struct args *args)
 {
-	struct weir_queue_stat stat;
 	struct json_object *fields;
-	struct weir_queue *queue;
 	bool json = false;
+	const char *name;
 
 	while (next_option(args))
 		json = true;
-	queue = must_open_queue(operands(args, 1, 1)[0], WEIR_NO_MAP);
+	name = operands(args, 1, 1)[0];
 
-	stat = must_stat_queue(queue);
-	fields = describe_queue(&stat);
+	if (describe(must_open_device(), name, &fields))
+		return report_weir_error();
 	if (json)
 		print_json(fields);
 	else
@@ -56,7 +82,7 @@ static enum status run_stat(struct args *args)
 const struct command stat_command = {
 	.name = "stat",
 	.operands = "NAME",
-	.summary = "Show a queue's settings and counters",
+	.summary = "Show the settings and counters of a queue, pool or topic",
 	.options = options,
 	.run = run_stat,
 };
