@@ -95,11 +95,12 @@ static void object_free(struct weir_object *object)
 		weir_topic_unsubscribe(object);
 	if (object->topic)
 		weir_topic_free(object);
-	if (object->pool)
-		weir_pool_free(object);
 	/* The work first: it could start the timer again. */
 	disable_work_sync(&object->tick_work);
 	hrtimer_cancel(&object->timer);
+	/* Only now: a tick serves the line, in which the scrubber stands. */
+	if (object->pool)
+		weir_pool_free(object);
 
 	weir_core_destroy(&object->core);
 	for (u32 nr = 0; nr < WEIR_MAX_BLOCKS; nr++)
