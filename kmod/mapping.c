@@ -19,8 +19,9 @@ static vm_fault_t fault_in_block(struct vm_fault *vmf, u32 nr, u64 offset)
 		vmf->page = weir_pool_page(object, nr, offset - plan.data);
 	else
 		return VM_FAULT_SIGBUS;
+	/* VM_FAULT_OOM would retry for ever where the OOM killer has no victim. */
 	if (!vmf->page)
-		return VM_FAULT_OOM;
+		return VM_FAULT_SIGBUS;
 	get_page(vmf->page);
 	return 0;
 }
