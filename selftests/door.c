@@ -51,7 +51,7 @@ static int blocking_batch(struct handle *h, enum door_op op,
 	}
 }
 
-static long await(struct weir_future *future)
+long door_await(struct weir_future *future)
 {
 	long ret;
 
@@ -86,7 +86,7 @@ static long future_one(struct handle *h, enum door_op op, struct weir_msg *msg,
 		ret = weir_queue_terminate_async(h->q, &future);
 	else
 		return blocking_one(h, op, msg, span);
-	return ret ?: await(future);
+	return ret ?: door_await(future);
 }
 
 static const struct door_ops blocking_ops = {

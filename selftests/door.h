@@ -86,4 +86,9 @@ int door_take_batch(struct handle *h, struct weir_msg *msgs, unsigned int count,
 		    int64_t timeout);
 int door_ack_batch(struct handle *h, struct weir_msg *msgs, unsigned int count);
 
+/* For operations that the doors lack. A signal cancels, unless @q is NULL. */
+long door_await(struct weir_future *future);
+struct io_uring_sqe *door_next_sqe(void);
+int door_run_sqe(struct weir_queue *q, struct io_uring_sqe *sqe);
+
 #endif /* WEIR_SELFTESTS_DOOR_H */

@@ -31,7 +31,7 @@ static void __attribute__((constructor)) tie_rings_to_threads(void)
 	CHECK_EQ(0, pthread_atfork(NULL, NULL, leave_parents_ring));
 }
 
-static struct io_uring_sqe *next_sqe(void)
+struct io_uring_sqe *door_next_sqe(void)
 {
 	if (!has_ring) {
 		CHECK_EQ(0, io_uring_queue_init(2, &ring, 0));
@@ -48,7 +48,7 @@ static void submit(struct io_uring_sqe *sqe, void *tag)
 }
 
 /* The address of the ring is a tag that no other thread's command has. */
-static int run(struct handle *h, struct io_uring_sqe *sqe)
+int door_run_sqe(struct weir_queue *q, struct io_uring_sqe *sqe)
 {
 	struct io_uring_cqe *cqe;
 	bool cancelled = false;
@@ -64,9 +64,9 @@ static int run(struct handle *h, struct io_uring_sqe *sqe)
 				result = cqe->res;
 			io_uring_cqe_seen(&ring, cqe);
 			pending--;
-		} else if (!cancelled) {
-			sqe = next_sqe();
-			weir_prep_cancel(sqe, h->q, (uintptr_t)&ring);
+		} else if (q && !cancelled) {
+			sqe = door_next_sqe();
+			weir_prep_cancel(sqe, q, (uintptr_t)&ring);
 			submit(sqe, NULL);
 			cancelled = true;
 			pending++;
@@ -86,7 +86,7 @@ static void set_options(struct io_uring_sqe *sqe, __u32 flags, __u32 priority)
 static int run_array(struct handle *h, enum door_op op, struct weir_iomsg *msgs,
 		     unsigned int count, int64_t span, __u32 flags)
 {
-	struct io_uring_sqe *sqe = next_sqe();
+	struct io_uring_sqe *sqe = door_next_sqe();
 
 	if (op == DOOR_SEND)
 		weir_prep_send_batch(sqe, h->q, msgs, count, span);
@@ -103,7 +103,7 @@ static int run_array(struct handle *h, enum door_op op, struct weir_iomsg *msgs,
 	else
 		weir_prep_nack(sqe, h->q, msgs, count, span);
 	set_options(sqe, op == DOOR_UNTAKE ? WEIR_IO_UNCHARGED : flags, 0);
-	return run(h, sqe);
+	return door_run_sqe(h->q, sqe);
 }
 
 static void report(struct handle *h, enum door_op op,
@@ -170,7 +170,7 @@ static long uring_one(struct handle *h, enum door_op op, struct weir_msg *msg,
 		CHECK(done < 0 || done == 1);
 		return MIN(done, 0);
 	}
-	sqe = next_sqe();
+	sqe = door_next_sqe();
 	if (op == DOOR_SEND) {
 		weir_prep_send(sqe, h->q, msg->data, msg->len, span);
 		set_options(sqe, 0, msg->priority);
@@ -179,7 +179,7 @@ static long uring_one(struct handle *h, enum door_op op, struct weir_msg *msg,
 	} else {
 		weir_prep_terminate(sqe, h->q);
 	}
-	return run(h, sqe);
+	return door_run_sqe(h->q, sqe);
 }
 
 /* A command has a limit on its messages, and waits only for the first. */

@@ -2,6 +2,7 @@
 /* Writing over a queue's mapping spoils that queue, and nothing else. */
 #include <sys/mman.h>
 
+#include "buffers.h"
 #include "scene_fixtures.h"
 
 #define BLOCK_ALIGN 65536
@@ -13,8 +14,8 @@ static uint64_t seed;
 static uint64_t *words[1 << 15];
 static unsigned int word_count;
 
-/* Lists the words of all the memory that the queue has by now. */
-static void find_words(bool only_in_use)
+/* Lists the words of all the memory that an object has by now. */
+static void find_words(int fd, bool only_in_use)
 {
 	static char *memory;
 	static size_t size;
@@ -24,7 +25,7 @@ static void find_words(bool only_in_use)
 		munmap(memory, size);
 	for (size = 8 * BLOCK_ALIGN; size; size -= BLOCK_ALIGN) {
 		memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED,
-			      weir_queue_fd(scene.q), 0);
+			      fd, 0);
 		if (memory != MAP_FAILED)
 			break;
 	}
@@ -109,7 +110,7 @@ TEST_F(each_door, overwritten_queue_gives_errors)
 		scene_create(SCENE_NAME, OPTS());
 		scene_fill(1, 2);
 		msg = scene_take(1);
-		find_words(false);
+		find_words(weir_queue_fd(scene.q), false);
 		for (unsigned int i = 0; i < word_count; i++)
 			*words[i] = random_word();
 
@@ -181,6 +182,13 @@ static long do_random_operation(struct weir_msg *lease)
 	}
 }
 
+static void check_answer(long ret)
+{
+	CHECK(ret >= 0 || ret == -EUCLEAN || ret == -EAGAIN ||
+	      ret == -ETIMEDOUT || ret == -ESTALE || ret == -ENOBUFS ||
+	      ret == -EPIPE);
+}
+
 /* Any answer will do that a queue could give, but no length beyond a cell's. */
 static void use_at_random(unsigned int operations, unsigned int scribbles)
 {
@@ -191,9 +199,7 @@ static void use_at_random(unsigned int operations, unsigned int scribbles)
 		long ret = do_random_operation(lease);
 
 		CHECK(ret <= MSG_SIZE && lease->len <= MSG_SIZE);
-		CHECK(ret >= 0 || ret == -EUCLEAN || ret == -EAGAIN ||
-		      ret == -ETIMEDOUT || ret == -ESTALE || ret == -ENOBUFS ||
-		      ret == -EPIPE);
+		check_answer(ret);
 		if (random_below(&seed, operations) < scribbles)
 			scribble();
 	}
@@ -208,7 +214,7 @@ TEST_F_TIMEOUT(each_door, scribbles_between_calls, 120)
 		seed = round;
 		create_random_queue();
 		use_at_random(20, 0);
-		find_words(true);
+		find_words(weir_queue_fd(scene.q), true);
 		use_at_random(80, 1 + round % 16);
 		weir_queue_terminate(scene.q);
 		use_at_random(10, 2);
@@ -235,10 +241,68 @@ TEST_F_TIMEOUT(each_door, scribbles_during_calls, 120)
 		seed = round;
 		create_random_queue();
 		use_at_random(20, 0);
-		find_words(true);
+		find_words(weir_queue_fd(scene.q), true);
 		scribbler = actor_start(scribble_for_ever);
 		use_at_random(500, 0);
 		child_kill(scribbler);
+	}
+	check_bystander(&bystander);
+}
+
+static long use_pool_at_random(struct weir_buf *buf, struct handle *subscriber)
+{
+	struct weir_pool_stat stat = { .size = sizeof(stat) };
+	struct weir_holder holders[16];
+	struct weir_msg msg;
+
+	switch (random_below(&seed, 11)) {
+	case 0 ... 2:
+		return pool_acquire(buf, 50 * MICROSECOND);
+	case 3:
+		return pool_release(buf);
+	case 4:
+		return bound_send(scene.q, buf, 0);
+	case 5:
+		return bound_recv(scene.q, buf, 0);
+	case 6:
+		return bound_send(weir_topic_queue(scene.topic), buf, 0);
+	case 7:
+		return bound_take(subscriber, &msg, 0) ?:
+			       door_ack(subscriber, &msg);
+	case 8:
+		return pool_resize(1 + random_below(&seed, 16));
+	case 9:
+		return weir_pool_holders(scene.pool, 0, holders, 16);
+	default:
+		return weir_pool_stat(scene.pool, &stat);
+	}
+}
+
+TEST_F_TIMEOUT(each_door, scribbles_on_a_pool, 120)
+{
+	struct bystander bystander = place_bystander();
+
+	for (unsigned int round = 1; round <= scaled(30); round++) {
+		struct weir_buf bufs[LEASES] = {};
+		struct handle subscriber;
+
+		seed = round;
+		pool_create(NULL, POOL(.max_capacity = 16, .buf_size = MSG_SIZE,
+				       .flags = round % 2 * WEIR_SCRUBBED));
+		bound_create(NULL, OPTS(.capacity = 2, .overflow = round % 4));
+		topic_create(NULL, OPTS(.pool = scene.pool));
+		subscriber = topic_subscribe(NULL, OPTS());
+		find_words(weir_pool_fd(scene.pool), true);
+		for (int i = 0; i < 120; i++) {
+			check_answer(use_pool_at_random(&bufs[i % LEASES],
+							&subscriber));
+			if (i > 30 && !random_below(&seed, 6))
+				scribble();
+		}
+		/* Nor may the scrubber or the pump go round in circles. */
+		if (round <= 2)
+			wait_for_idle_kernel();
+		door_close(&subscriber);
 	}
 	check_bystander(&bystander);
 }

@@ -3,7 +3,7 @@
 #include <kselftest_harness.h>
 #include <sys/stat.h>
 
-#include "scene.h"
+#include "buffers.h"
 
 #define PARAMETERS "/sys/module/weir/parameters/"
 #define CGROUPS "/sys/fs/cgroup/"
@@ -116,6 +116,35 @@ TEST_F(user, bytes)
 	ASSERT_EQ(-ENOENT, weir_queue_open(scene.w, SCENE_NAME, 0, &q));
 	weir_queue_close(first);
 	ASSERT_EQ(0, scene_try_create(NULL, mebibytes(3), &q));
+}
+
+TEST_F(user, lazy_pool_counts_in_full)
+{
+	struct weir_pool_opts three = POOL(.capacity = 3, .buf_size = MIB);
+	struct weir_pool *other;
+
+	limit_user(BYTES, 6 * MIB);
+	pool_create(NULL,
+		    POOL(.capacity = 4, .buf_size = MIB, .flags = WEIR_LAZY));
+	check_refused(pool_try_create(NULL, three, &other));
+	pool_create(NULL,
+		    POOL(.capacity = 1, .max_capacity = 4, .buf_size = MIB));
+	ASSERT_EQ(0, pool_try_create(NULL, three, &other));
+	check_refused(pool_resize(4));
+	pool_expect_free(1);
+	weir_pool_close(other);
+	ASSERT_EQ(0, pool_resize(4));
+	pool_expect_free(4);
+}
+
+TEST_F(user, subscriptions_count_against_the_subscriber)
+{
+	struct weir_queue *q;
+
+	topic_create(NULL, OPTS());
+	limit_user(OBJECTS, 1);
+	ASSERT_EQ(0, weir_topic_subscribe(scene.topic, NULL, NULL, &q));
+	check_refused(weir_topic_subscribe(scene.topic, NULL, NULL, &q));
 }
 
 TEST_F(user, growth_counts_against_the_creator)
@@ -270,6 +299,54 @@ TEST_F(cgroup, too_large_a_queue_is_refused_without_a_kill)
 	for (int number = 1; number <= 8; number++)
 		scene_expect(number, 1);
 	ASSERT_EQ(0, scene_read_file(CGROUP "memory.events", "oom "));
+}
+
+TEST_F(cgroup, eager_pool_is_paid_for_at_once)
+{
+	struct weir_pool_opts opts = POOL(.capacity = 8, .buf_size = MIB);
+	struct weir_pool *other;
+
+	scene_write_file(CGROUP "memory.max", "%ld", 14 * MIB);
+	pool_create(NULL, opts);
+	ASSERT_GE(charged(), 8 * MIB);
+	ASSERT_EQ(-ENOMEM, pool_try_create(NULL, opts, &other));
+	ASSERT_EQ(0, scene_read_file(CGROUP "memory.events", "oom "));
+}
+
+static void fill_a_buffer(void)
+{
+	struct weir_buf buf = pool_get();
+
+	memset(buf.data, 1, buf.size);
+	CHECK_EQ(0, pool_release(&buf));
+}
+
+static void create_lazy_pool_and_leave(void)
+{
+	pool_create(NULL, POOL(.capacity = 2, .buf_size = 8 * MIB,
+			       .flags = WEIR_LAZY | WEIR_SCRUBBED));
+	leave_cgroup();
+}
+
+TEST_F(cgroup, creator_pays_for_a_lazy_pool_as_it_is_used)
+{
+	create_lazy_pool_and_leave();
+	/* Scrubbing commits nothing. */
+	pool_expect_free(2);
+	pool_expect_free(2);
+	ASSERT_LT(charged(), 4 * MIB);
+	fill_a_buffer();
+	ASSERT_GE(charged(), 8 * MIB);
+	ASSERT_LT(charged(), 12 * MIB);
+	weir_pool_close(scene.pool);
+	WAIT_UNTIL(charged() < 4 * MIB);
+}
+
+TEST_F(cgroup, lazy_page_that_cannot_be_had_is_a_bus_error)
+{
+	create_lazy_pool_and_leave();
+	scene_write_file(CGROUP "memory.max", "%ld", 4 * MIB);
+	ASSERT_EQ(128 + SIGBUS, child_reap(actor_start(fill_a_buffer)));
 }
 
 TEST_HARNESS_MAIN

@@ -26,6 +26,8 @@ struct scene {
 	struct weir_queue *q; /* mapped */
 	const struct door *door; /* under test */
 	struct handle h; /* on @q, through @door */
+	struct weir_pool *pool; /* see buffers.h */
+	struct weir_topic *topic;
 };
 
 extern struct scene scene;
