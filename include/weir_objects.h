@@ -4,7 +4,8 @@
  *
  * They need no context and no module, and are refused in a forked child.
  * Borrowers are served in the order in which they began to wait. No callback
- * runs under a lock, and any may run in several threads at once.
+ * runs under a lock, and any may run in several threads at once. A callback may
+ * use its pool, but not close it.
  *
  * A factory's failure costs no capacity. Its error goes to the borrower, and the
  * next try waits 1 ms, then twice as long each time, up to 1 s.

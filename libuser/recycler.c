@@ -20,20 +20,25 @@ static __always_inline bool is_usable(struct weir_recycler *r,
 		r->opts.validate(r->opts.arg, slot->object));
 }
 
-/* Returns 0 with a new object in the slot, or 1 after sitting out a back-off. */
+/*
+ * Returns 0 with a new object in the slot, or 1 after a pause. A borrower sits
+ * out only the back-off that ends at *pause_end: others might win every next try.
+ */
 static int make(struct weir_recycler *r, struct weir_slot *slot,
-		struct weir_wait *wait)
+		struct weir_wait *wait, ktime_t *pause_end)
 {
 	struct weir_factory *factory = &r->factory;
 	ktime_t retry_at = READ_ONCE(factory->retry_at);
 	int error = READ_ONCE(factory->error);
 
-	if (!error || retry_at <= ktime_get())
+	if (!error || retry_at <= ktime_get()) {
 		error = weir_slot_fill(r, slot);
-	else if (retry_at <= weir_wait_deadline(wait))
-		return weir_factory_sleep(factory, NULL, retry_at) ?
-			       1 :
-			       weir_factory_fail(factory, -EPIPE);
+	} else if (retry_at <= (*pause_end ?: weir_wait_deadline(wait))) {
+		*pause_end = retry_at;
+		if (weir_slot_await_idle(r, retry_at))
+			return 1;
+		return weir_factory_fail(factory, -EPIPE);
+	}
 	return error ? weir_fail_factory(error) : 0;
 }
 
@@ -41,6 +46,7 @@ static int make(struct weir_recycler *r, struct weir_slot *slot,
 static int obtain(struct weir_recycler *r, struct weir_wait *wait,
 		  struct weir_slot **slot)
 {
+	ktime_t pause_end = 0;
 	struct weir_slot *idle;
 	int ret;
 
@@ -60,7 +66,7 @@ static int obtain(struct weir_recycler *r, struct weir_wait *wait,
 			*slot = idle;
 			ret = !is_usable(r, idle);
 		} else {
-			ret = make(r, *slot, wait);
+			ret = make(r, *slot, wait, &pause_end);
 		}
 	} while (ret > 0);
 	if (ret)

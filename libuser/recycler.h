@@ -69,6 +69,7 @@ struct weir_slot *weir_slot_find(struct weir_recycler *r,
 				 enum weir_slot_state state);
 int weir_slot_wait(struct weir_recycler *r, struct weir_wait *wait,
 		   struct weir_slot **out);
+bool weir_slot_await_idle(struct weir_recycler *r, ktime_t until);
 int weir_slot_fill(struct weir_recycler *r, struct weir_slot *slot);
 void weir_slot_empty(struct weir_recycler *r, struct weir_slot *slot);
 void weir_slots_close(struct weir_recycler *r);

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 
 #include "factory.h"
+#include "futex.h"
 
 #define MAX_PRODUCERS 1024
 #define FAILURE_PRIORITY 1
@@ -182,6 +183,8 @@ int weir_refill_take(struct weir_refill *r, void **object, int64_t timeout_ns)
 {
 	int ret;
 
+	if (!object)
+		return weir_fail_errno(-EFAULT);
 	refcount_inc(&r->refs);
 	ret = take(r, object, timeout_ns);
 	refill_put(r);
@@ -209,6 +212,15 @@ static bool is_failure(const struct weir_buf *buf)
 	return !buf->len && (int64_t)buf->tag < 0 && (int64_t)buf->tag >= -4095;
 }
 
+/* Not nanosleep(), which even a handler with SA_RESTART would cut short. */
+static int sit_out(int64_t backoff_ns)
+{
+	u32 never = 0;
+	int ret = weir_futex_wait(&never, 0, weir_deadline(backoff_ns));
+
+	return ret == -EINTR ? weir_fail_errno(ret) : 0;
+}
+
 int weir_refill_serve(struct weir_queue *q,
 		      int (*fill)(void *arg, struct weir_buf *buf), void *arg)
 {
@@ -220,7 +232,6 @@ int weir_refill_serve(struct weir_queue *q,
 
 	while (!ret && !(ret = weir_pool_acquire(pool, &buf, WEIR_FOREVER))) {
 		int error = min(fill(arg, &buf), 0);
-		struct timespec pause;
 
 		if (error) {
 			buf.len = 0;
@@ -235,9 +246,8 @@ int weir_refill_serve(struct weir_queue *q,
 			ret = 0;
 
 		backoff_ns = error ? weir_backoff(backoff_ns) : 0;
-		pause = ktime_to_timespec(backoff_ns);
-		if (!ret && error && nanosleep(&pause, NULL))
-			ret = weir_fail_errno(-errno);
+		if (!ret && error)
+			ret = sit_out(backoff_ns);
 	}
 	return ret == -EPIPE ? 0 : ret;
 }

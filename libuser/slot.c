@@ -118,6 +118,9 @@ void weir_slot_hand_over(struct weir_recycler *r, struct weir_slot *slot)
 
 	if (taken && full)
 		weir_slot_count_idle(r, -1);
+	/* For weir_slot_await_idle(). */
+	if (!taken && full && READ_ONCE(r->factory.error))
+		weir_factory_tell(&r->factory, false);
 	if (closed) {
 		weir_slot_empty(r, slot);
 		refcount_dec(&r->refs);
@@ -135,6 +138,23 @@ static bool want(struct weir_slot *slot)
 			return true;
 	}
 	return false;
+}
+
+/*
+ * For a borrower that has an empty slot while the factory backs off, and would
+ * as gladly have an object that comes back. Returns false if the pool is closed.
+ */
+bool weir_slot_await_idle(struct weir_recycler *r, ktime_t until)
+{
+	/* Pairs with weir_factory_tell(). */
+	u64 news = smp_load_acquire(&r->factory.news);
+
+	for (u32 i = 0; i < r->opts.capacity; i++) {
+		if (!want(&r->slots[i]) &&
+		    weir_slot_state(&r->slots[i]) != WEIR_SLOT_EMPTY)
+			until = WEIR_DEADLINE_NOW;
+	}
+	return weir_factory_sleep(&r->factory, &news, until);
 }
 
 /* Returns 0, -EPIPE, or -EAGAIN if some slot has come free meanwhile. */
