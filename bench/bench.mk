@@ -10,26 +10,35 @@ CXXFLAGS ?= -O2 -g
 
 # A contender that defines transports[] gets its main() from the conductor.
 BENCH_TRANSPORTS := weir uring pipe seqpacket posix sysv boost zeromq \
-	moodycamel tbb glib apr
+	moodycamel tbb glib apr frames stream iceoryx borrow reslist
 BENCH_PACKAGES_zeromq := libzmq
 BENCH_PACKAGES_tbb := tbb
 BENCH_PACKAGES_glib := glib-2.0
 BENCH_PACKAGES_apr := apr-util-1 apr-1
+BENCH_PACKAGES_reslist := $(BENCH_PACKAGES_apr)
+# iceoryx has no pkg-config file.
+build/bench/contenders/iceoryx.c.o: BENCH_EXTRA = -isystem $$(echo /usr/include/iceoryx/v*)
+build/bench/iceoryx: BENCH_LIBS = -liceoryx_binding_c
+
+BENCH_JARS := $(subst $() ,:,$(patsubst %,/usr/share/java/%.jar,\
+	commons-pool2 HikariCP slf4j-api slf4j-nop))
+build/bench/rows.c.o: BENCH_EXTRA = -DJARS='"$(BENCH_JARS)"'
 
 bench_sources = $(wildcard $(addprefix bench/$(1)*.,c cc))
 BENCH_OBJS := $(patsubst bench/%,build/bench/%.o,\
 	$(call bench_sources,) $(call bench_sources,contenders/))
 BENCH_PROGRAMS := $(addprefix build/bench/,\
 	$(basename $(notdir $(call bench_sources,contenders/))))
-BENCH_CLASSES := $(patsubst bench/contenders/%.java,build/bench/%.class,\
-	$(wildcard bench/contenders/*.java))
+BENCH_JAVA := $(wildcard bench/contenders/*.java)
+BENCH_CLASSES := $(BENCH_JAVA:bench/contenders/%.java=build/bench/%.class)
 
 # The peers' packages may not be installed until the recipe runs.
 bench_packages = $(BENCH_PACKAGES_$(basename $(basename $(@F))))
 bench_config = $(if $(bench_packages),$$(pkg-config $(1) $(bench_packages)))
 # Tables leave fields out, and callbacks ignore arguments.
 BENCH_FLAGS = -Ibench -Wno-missing-field-initializers -Wno-unused-parameter \
-	$(call bench_config,--cflags-only-I) $(CPPFLAGS) -MMD -MP -c -o $@ $<
+	$(call bench_config,--cflags-only-I) $(BENCH_EXTRA) $(CPPFLAGS) \
+	-MMD -MP -c -o $@ $<
 
 .PHONY: bench bench-programs
 
@@ -52,9 +61,9 @@ build/bench/%.cc.o: bench/%.cc
 	$(Q)mkdir -p $(@D)
 	$(Q)$(CXX) -std=gnu++20 -pthread -Wall -DNDEBUG $(CXXFLAGS) $(BENCH_FLAGS)
 
-build/bench/%.class: bench/contenders/%.java
+$(BENCH_CLASSES) &: $(BENCH_JAVA)
 	$(call msg,JAVAC)
-	$(Q)javac -d $(@D) $<
+	$(Q)javac -cp $(BENCH_JARS) -d $(@D) $(BENCH_JAVA)
 
 build/bench/driver: $(patsubst %,build/bench/%.c.o,driver report rows util)
 	$(call msg,LD)
@@ -70,6 +79,6 @@ $(BENCH_PROGRAMS): build/bench/util.c.o build/libweir.a
 	$(call msg,LD)
 	$(Q)$(CXX) -pthread $(CFLAGS) $(LDFLAGS) -Wl,--as-needed -o $@ \
 		$(filter %.o,$^) build/libweir.a $(LIB_LDLIBS) \
-		$(call bench_config,--libs)
+		$(call bench_config,--libs) $(BENCH_LIBS)
 
 -include $(BENCH_OBJS:.o=.d)

@@ -22,6 +22,29 @@ static inline struct weir *open_device(void)
 	return weir;
 }
 
+static inline struct weir *open_local(void)
+{
+	struct weir *weir;
+
+	must_weir(weir_open_local(&weir));
+	return weir;
+}
+
+static inline struct weir_pool *new_pool(struct weir *weir, size_t capacity,
+					 size_t size, unsigned int flags)
+{
+	struct weir_pool_opts opts = {
+		.size = sizeof(opts),
+		.capacity = capacity,
+		.buf_size = size,
+		.flags = flags,
+	};
+	struct weir_pool *pool;
+
+	must_weir(weir_pool_create(weir, NULL, &opts, &pool));
+	return pool;
+}
+
 static inline struct weir_queue *new_queue(struct weir *weir, size_t capacity,
 					   size_t size, unsigned int flags)
 {

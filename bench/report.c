@@ -57,10 +57,13 @@ static double ratio_to_best(const struct row *row, const struct result *results,
 	double weir = results[0].median, ratio = NAN;
 
 	/* fmin() passes over the peers that could not run. */
-	for (unsigned int i = 1; i < count; i++)
+	for (unsigned int i = 1; i < count; i++) {
+		if (contender_at(row, i)->unranked)
+			continue;
 		ratio = fmin(ratio, row->unit->less_is_better ?
 					    results[i].median / weir :
 					    weir / results[i].median);
+	}
 	return ratio;
 }
 
@@ -97,6 +100,9 @@ void report_row(struct report *report, const struct row *row,
 		const char *name = contender_at(row, i)->name;
 		const struct result *result = &results[i];
 		char median[32] = "skipped", spread[64] = "";
+		const char *note = contender_at(row, i)->unranked ?
+					   "not in the ratio" :
+					   result->note;
 		int places = decimals(result->median);
 
 		if (!isnan(result->median)) {
@@ -106,13 +112,13 @@ void report_row(struct report *report, const struct row *row,
 				 result->min, places, result->max);
 		}
 		print_line(i ? "" : row->name, name, median, row->unit->name,
-			   spread, &verdict, result->note);
+			   spread, &verdict, note);
 		fprintf(report->tsv,
 			"%s\t%s\t%u\t%s\t%s\t%s\t%g\t%g\t%g\t%s\t%s\t%s\t%s\n",
 			report->section, report->machine, report->runs,
 			row->name, name, row->unit->name, result->median,
 			result->min, result->max, verdict.ratio, verdict.target,
-			verdict.met, result->note);
+			verdict.met, note);
 		verdict = (struct verdict){ .met = "" };
 	}
 	must(fflush(report->tsv), "writing the results");

@@ -2,14 +2,16 @@
 #include "rows.h"
 
 static const struct unit rate = { "M/s", false };
+static const struct unit frame_rate = { "k/s", false };
 static const struct unit job_rate = { "jobs/s", false };
 static const struct unit delay = { "us", true };
 static const struct unit wake_ups = { "wakes/s", true };
 static const struct unit memory = { "KiB", true };
 
 /* The collector with the cheapest stores, on a heap that is already mapped. */
-#define JAVA \
-	"java -XX:+UseParallelGC -Xms256m -Xmx256m -XX:+AlwaysPreTouch -cp . "
+#define JAVA                                                                        \
+	"java -XX:+UseParallelGC -Xms256m -Xmx256m -XX:+AlwaysPreTouch -cp .:" JARS \
+	" "
 
 static const struct contender between_processes[] = { { "pipe", "./pipe" },
 						      { "seqpacket",
@@ -31,9 +33,25 @@ static const struct contender between_threads[] = {
 
 /* clang-format off */
 
+static const struct contender object_pools[] = {
+	{ "apr", "./reslist" },
+	{ "java", JAVA "JavaPool", "queue" },
+	{ "commons", JAVA "JavaPool", "commons" },
+	{ "hikari", JAVA "JavaPool", "hikari", .unranked = true },
+	{}
+};
+
+static const struct contender sockets[] = {
+	{ "socket", "./stream" },
+	{ "socket-big", "./stream", "big" },
+	{}
+};
+
 #define ONLY(...) ((const struct contender[]){ { __VA_ARGS__ }, {} })
 #define PIPE ONLY("pipe", "./pipe")
 #define SENDMMSG ONLY("sendmmsg", "./seqpacket", "batch")
+#define ICEORYX ONLY("iceoryx", "./iceoryx")
+#define RESLIST ONLY("apr", "./reslist")
 #define FAIR_JAVA ONLY("java", JAVA "JavaQueue", "fair")
 
 #define WEIR(...) { "weir", __VA_ARGS__ }
@@ -70,6 +88,21 @@ const struct row guest_rows[] = {
 	  WEIR("./uring"), PIPE },
 	{ "read-write", "stream 1 64", &rate,
 	  WEIR("./weir", "descriptor"), PIPE },
+	{ "frames-1m", "frames 1 1048576", &frame_rate,
+	  WEIR("./frames"), sockets, 20 },
+	{ "frames-8m", "frames 1 8388608", &frame_rate,
+	  WEIR("./frames"), sockets, 20 },
+	{ "iceoryx-1m", "frames 1 1048576", &frame_rate,
+	  WEIR("./frames"), ICEORYX, 2 },
+	{ "iceoryx-8m", "frames 1 8388608", &frame_rate,
+	  WEIR("./frames"), ICEORYX, 2 },
+	{ "frames-flat", "frames 1", &frame_rate,
+	  { "weir-8m", "./frames", "8388608" },
+	  ONLY("weir-4k", "./frames", "4096"), 0.8 },
+	{ "zeroed-1m", "1048576", &delay,
+	  WEIR("./zeroed"), ONLY("mmap", "./zeroed", "mmap"), 50 },
+	{ "topic-1:4", "fan-out 4 64", &rate,
+	  WEIR("./weir", "topic"), ONLY("zeromq", "./zeromq", "topic"), 2 },
 	{ "redelivery", "", &delay,
 	  WEIR("./redelivery"), ONLY("pipe", "./redelivery", "pipe"), 0.5 },
 	{ "idle", "", &wake_ups,
@@ -98,5 +131,13 @@ const struct row native_rows[] = {
 	  WEIR("./weir", "fair"), FAIR_JAVA, 2 },
 	{ "fair-4:4", "stream 4 64", &rate,
 	  WEIR("./weir", "fair"), FAIR_JAVA, 2 },
+	{ "borrow-1", "borrow 1 2", &rate,
+	  WEIR("./borrow"), object_pools, 2 },
+	{ "borrow-5:2", "borrow 5 2", &rate,
+	  WEIR("./borrow"), object_pools, 2 },
+	{ "acquire-1", "borrow 1 2", &rate,
+	  WEIR("./borrow", "buffers"), RESLIST },
+	{ "acquire-5:2", "borrow 5 2", &rate,
+	  WEIR("./borrow", "buffers"), RESLIST },
 	{}
 };

@@ -13,6 +13,7 @@ struct contender {
 	const char *name;
 	const char *program;
 	const char *variant; /* optional */
+	bool unranked; /* shown, but left out of the ratio */
 };
 
 struct unit {

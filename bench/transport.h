@@ -27,7 +27,8 @@ struct small_message {
 struct load {
 	size_t size; /* of a message */
 	unsigned int slots;
-	unsigned int pairs; /* of a sender and a receiver */
+	unsigned int senders;
+	unsigned int receivers;
 };
 
 /* One worker's end of a queue. */

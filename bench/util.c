@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <time.h>
 
@@ -123,6 +124,18 @@ void after_exit(void (*cleanup)(long arg), long arg)
 	must(read(STDIN_FILENO, &byte, 1), "read");
 	cleanup(arg);
 	_exit(0);
+}
+
+bool set_send_buffer(int socket, int room)
+{
+	int granted = room / 2; /* the kernel doubles it */
+	socklen_t len = sizeof(granted);
+
+	must(setsockopt(socket, SOL_SOCKET, SO_SNDBUF, &granted, len),
+	     "SO_SNDBUF");
+	must(getsockopt(socket, SOL_SOCKET, SO_SNDBUF, &granted, &len),
+	     "SO_SNDBUF");
+	return granted >= room;
 }
 
 /* Returns what follows @key in the process's status, until the next call. */

@@ -51,6 +51,9 @@ void expect_success(pid_t pid, const char *what);
 /* Calls @cleanup in another process once this one has ended, in any way. */
 void after_exit(void (*cleanup)(long arg), long arg);
 
+/* Returns false if the system allows less than @room bytes. */
+bool set_send_buffer(int socket, int room);
+
 bool is_asleep(pid_t pid);
 void wait_until_asleep(pid_t pid);
 long context_switches(pid_t pid);

@@ -4,30 +4,20 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.BlockingQueue;
-import java.util.concurrent.Phaser;
 import java.util.concurrent.atomic.AtomicLongArray;
 import java.util.concurrent.locks.LockSupport;
 
 /**
- * ArrayBlockingQueue, with the arguments, phases and figures of conductor.c
+ * ArrayBlockingQueue, with the arguments and figures of conductor.c
  * and the messages of payload.h.
  */
-public final class JavaQueue {
+public final class JavaQueue extends Conductor {
 	private static final int SLOTS = 1024;
 	private static final int WORDS = 8;
 	private static final int MAX_SENDERS = 16;
-	private static final long RUN_NANOS = 200_000_000;
-	/** Several, so that the compiler also sees the loops being left. */
-	private static final int WARM_UP_PHASES = 5;
 
 	private static final List<Tally> sent = new ArrayList<>();
 	private static final List<Tally> received = new ArrayList<>();
-	private static final Phaser phase = new Phaser(1);
-	private static volatile boolean stop;
-
-	private interface Step {
-		void run() throws InterruptedException;
-	}
 
 	/** Written by one thread, and padded against false sharing. */
 	private static final class Tally {
@@ -78,32 +68,6 @@ public final class JavaQueue {
 		}
 	}
 
-	private static void fail(String reason) {
-		System.err.println("JavaQueue: " + reason);
-		System.exit(1);
-	}
-
-	private static void repeat(Step step) {
-		new Thread(() -> {
-			try {
-				for (;;)
-					step.run();
-			} catch (InterruptedException | RuntimeException e) {
-				fail(e.toString());
-			}
-		}).start();
-	}
-
-	private static void repeatInPhases(Step step) {
-		phase.register();
-		repeat(() -> {
-			phase.arriveAndAwaitAdvance();
-			while (!stop)
-				step.run();
-			phase.arriveAndAwaitAdvance();
-		});
-	}
-
 	private static void startPair(BlockingQueue<long[]> queue, int index) {
 		Tally out = new Tally(sent);
 		Tally in = new Tally(received);
@@ -133,13 +97,7 @@ public final class JavaQueue {
 	}
 
 	/** Returns how many messages have arrived since the start. */
-	private static long runPhase() {
-		stop = false;
-		phase.arriveAndAwaitAdvance();
-		LockSupport.parkNanos(RUN_NANOS);
-		stop = true;
-		phase.arriveAndAwaitAdvance();
-
+	private static long drain() {
 		while (total(received, Tally.COUNT) < total(sent, Tally.COUNT))
 			LockSupport.parkNanos(200_000);
 		if (total(received, Tally.DIGEST) != total(sent, Tally.DIGEST))
@@ -154,21 +112,16 @@ public final class JavaQueue {
 		boolean roundTrip = args[0].equals("round-trip");
 		boolean fair = args.length > 3 && args[3].equals("fair");
 		var queue = new ArrayBlockingQueue<long[]>(SLOTS, fair);
-		long warmUp = 0;
 
 		if (roundTrip)
 			startEcho(queue, new ArrayBlockingQueue<>(SLOTS, fair));
 		else
 			for (int i = 0; i < Integer.parseInt(args[1]); i++)
 				startPair(queue, i);
-		for (int i = 0; i < WARM_UP_PHASES; i++)
-			warmUp = runPhase();
 
-		long start = System.nanoTime();
-		double count = runPhase() - warmUp;
-		double micros = (System.nanoTime() - start) / 1e3;
+		double rate = measure(JavaQueue::drain);
 
-		System.out.println(roundTrip ? micros / count : count / micros);
+		System.out.println(roundTrip ? 1 / rate : rate);
 		System.exit(0);
 	}
 }

@@ -10,7 +10,7 @@ using queue = moodycamel::BlockingConcurrentQueue<small_message>;
 
 static bool create(const struct load *load, struct end *out, struct end *in)
 {
-	out->queue = new queue(load->slots, load->pairs, 0);
+	out->queue = new queue(load->slots, load->senders, 0);
 	*in = *out;
 	return load->size == SMALL;
 }

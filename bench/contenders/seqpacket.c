@@ -13,19 +13,13 @@ struct batch {
 
 static bool create(const struct load *load, struct end *out, struct end *in)
 {
-	int room = load->slots * (load->size + PACKET_OVERHEAD);
-	int granted = room / 2; /* the kernel doubles it */
-	socklen_t len = sizeof(granted);
 	int fds[2];
 
 	must(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, fds), "socketpair");
 	in->fd = fds[0];
 	out->fd = fds[1];
-	must(setsockopt(out->fd, SOL_SOCKET, SO_SNDBUF, &granted, len),
-	     "SO_SNDBUF");
-	must(getsockopt(out->fd, SOL_SOCKET, SO_SNDBUF, &granted, &len),
-	     "SO_SNDBUF");
-	return granted >= room;
+	return set_send_buffer(out->fd,
+			       load->slots * (load->size + PACKET_OVERHEAD));
 }
 
 /* These bypass the file layer, which read() and write() go through. */

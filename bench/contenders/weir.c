@@ -8,14 +8,6 @@ static bool create_mapped(const struct load *load, struct end *out,
 	return create_ends(open_device(), 0, load, out, in);
 }
 
-static struct weir *open_local(void)
-{
-	struct weir *weir;
-
-	must_weir(weir_open_local(&weir));
-	return weir;
-}
-
 static bool create_local(const struct load *load, struct end *out,
 			 struct end *in)
 {
@@ -26,6 +18,34 @@ static bool create_fair(const struct load *load, struct end *out,
 			struct end *in)
 {
 	return create_ends(open_local(), WEIR_FAIR, load, out, in);
+}
+
+static bool create_topic(const struct load *load, struct end *out,
+			 struct end *in)
+{
+	struct weir_queue_opts opts = {
+		.size = sizeof(opts),
+		.capacity = load->slots,
+		.msg_size = load->size,
+	};
+	struct weir_topic *topic;
+
+	must_weir(weir_topic_create(open_device(), NULL, &opts, &topic));
+	out->queue = weir_topic_queue(topic);
+	in->state = topic;
+	return true;
+}
+
+static void attach_topic(struct end *end)
+{
+	struct weir_queue_opts opts = { .size = sizeof(opts),
+					.capacity = end->load->slots };
+	struct weir_queue *subscription;
+
+	if (end->sending)
+		return;
+	must_weir(weir_topic_subscribe(end->state, NULL, &opts, &subscription));
+	end->queue = subscription;
 }
 
 static __always_inline void send_one(const struct end *end, size_t size)
@@ -165,6 +185,8 @@ const struct transport transports[] = {
 	  .work = work_in_batches },
 	{ "descriptor", .create = create_unmapped, .attach = attach_descriptor,
 	  .work = work_on_descriptor },
+	{ "topic", .create = create_topic, .attach = attach_topic,
+	  .work = work_singly },
 	{ "local", .threads = true, .create = create_local,
 	  .work = work_singly },
 	{ "fair", .threads = true, .create = create_fair, .work = work_singly },

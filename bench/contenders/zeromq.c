@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: MIT
-/* PUSH and PULL: each receiver binds, and each sender connects to them all. */
 #include <zmq.h>
 
 #include "transport.h"
@@ -32,24 +31,53 @@ static const char *address(const struct end *end, unsigned int receiver)
 	return text;
 }
 
-static void attach(struct end *end)
+static void open_socket(struct end *end, int type)
 {
 	static void *context;
 
 	context = context ?: zmq_ctx_new();
-	end->state = zmq_socket(context, end->sending ? ZMQ_PUSH : ZMQ_PULL);
+	end->state = zmq_socket(context, type);
 	set_option(end->state, ZMQ_SNDHWM, end->load->slots);
 	set_option(end->state, ZMQ_RCVHWM, end->load->slots);
-	/* The receiver may not have bound yet. */
+	/* The other side may not have bound yet. */
 	set_option(end->state, ZMQ_RECONNECT_IVL, 5);
+}
 
+/* Each receiver binds, and each sender connects to them all. */
+static void attach_pipeline(struct end *end)
+{
+	open_socket(end, end->sending ? ZMQ_PUSH : ZMQ_PULL);
 	if (!end->sending) {
 		must(zmq_bind(end->state, address(end, end->index)),
 		     "zmq_bind");
 		return;
 	}
-	for (unsigned int i = 0; i < end->load->pairs; i++)
+	for (unsigned int i = 0; i < end->load->receivers; i++)
 		must(zmq_connect(end->state, address(end, i)), "zmq_connect");
+}
+
+/* XPUB is PUB that can tell when its subscribers are there. */
+static void attach_publisher(struct end *end)
+{
+	char subscription;
+
+	open_socket(end, ZMQ_XPUB);
+	set_option(end->state, ZMQ_XPUB_NODROP, 1);
+	set_option(end->state, ZMQ_XPUB_VERBOSE, 1);
+	must(zmq_bind(end->state, address(end, 0)), "zmq_bind");
+	for (unsigned int i = 0; i < end->load->receivers; i++)
+		whole(zmq_recv(end->state, &subscription, 1, 0), 1);
+}
+
+static void attach_topic(struct end *end)
+{
+	if (end->sending) {
+		attach_publisher(end);
+		return;
+	}
+	open_socket(end, ZMQ_SUB);
+	must(zmq_setsockopt(end->state, ZMQ_SUBSCRIBE, "", 0), "subscribing");
+	must(zmq_connect(end->state, address(end, 0)), "zmq_connect");
 }
 
 static __always_inline void put(const struct end *end, size_t size)
@@ -62,4 +90,14 @@ static __always_inline unsigned int get(const struct end *end, size_t size)
 	return whole(zmq_recv(end->state, end->buf, size, 0), size);
 }
 
-ONLY_TRANSPORT(put, get, .create = create, .attach = attach);
+static void work_singly(struct worker *worker)
+{
+	work(worker, put, get, 1);
+}
+
+const struct transport transports[] = {
+	{ .create = create, .attach = attach_pipeline, .work = work_singly },
+	{ "topic", .create = create, .attach = attach_topic,
+	  .work = work_singly },
+	{}
+};
