@@ -3,7 +3,7 @@
 # Included by the Makefile beside it. Builds the programs that can run without
 # the module once for each flavour, library and all, for host/native.sh.
 
-NATIVE_PROGRAMS := $(basename $(wildcard queue_*_test.c future*_test.c local_test.c \
+NATIVE_PROGRAMS := $(basename $(wildcard queue_*_test.c future*_test.c local_test.c objects_*_test.c \
 	pool_test.c bound_test.c))
 NATIVE_LIBRARY := $(patsubst ../%.c,%.o,$(wildcard ../libuser/*.c ../kmod/core/*.c))
 NATIVE_HELPERS := $(HELPERS:$(OUTPUT)/%=selftests/%)
