@@ -3,6 +3,8 @@
  * Producers feed worker processes through a bounded queue, while the parent
  * keeps killing the workers with SIGKILL. A ledger outside the queue then shows
  * whether every job was done.
+ *
+ * Usage: kill_workers [JOBS]
  */
 #include <err.h>
 #include <errno.h>
@@ -18,7 +20,6 @@
 
 #define PRODUCERS 2
 #define WORKERS 3
-#define JOBS 10000000
 #define KILL_EVERY_US 10000
 
 struct job {
@@ -26,6 +27,7 @@ struct job {
 	uint64_t check; /* would show a torn message */
 };
 
+static uint64_t jobs = 10000000;
 static struct weir_queue *queue;
 static uint8_t *ledger; /* shared: 1 for each job that was done */
 
@@ -42,7 +44,7 @@ static void must(int ret)
 
 static void produce(unsigned int producer)
 {
-	for (uint64_t id = producer; id < JOBS; id += PRODUCERS) {
+	for (uint64_t id = producer; id < jobs; id += PRODUCERS) {
 		struct job job = { id, check_of(id) };
 
 		must(weir_queue_send(queue, &job, sizeof(job), WEIR_FOREVER));
@@ -105,7 +107,7 @@ static unsigned int kill_until_sent(pid_t workers[WORKERS])
 	struct weir_queue_stat stat = { .size = sizeof(stat) };
 	unsigned int kills = 0;
 
-	for (uint64_t tenths = 0; stat.sent < JOBS; kills++) {
+	for (uint64_t tenths = 0; stat.sent < jobs; kills++) {
 		unsigned int victim = random() % WORKERS;
 
 		usleep(KILL_EVERY_US);
@@ -114,8 +116,8 @@ static unsigned int kill_until_sent(pid_t workers[WORKERS])
 		workers[victim] = spawn(work, victim);
 
 		must(weir_queue_stat(queue, &stat));
-		if (stat.sent * 10 / JOBS > tenths) {
-			tenths = stat.sent * 10 / JOBS;
+		if (stat.sent * 10 / jobs > tenths) {
+			tenths = stat.sent * 10 / jobs;
 			printf("%3" PRIu64 "%% sent, %u workers killed\n",
 			       tenths * 10, kills + 1);
 			fflush(stdout);
@@ -124,7 +126,7 @@ static unsigned int kill_until_sent(pid_t workers[WORKERS])
 	return kills;
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
 	struct weir_queue_opts opts = {
 		.size = sizeof(opts),
@@ -139,15 +141,20 @@ int main(void)
 	struct weir *weir;
 	double seconds;
 
-	ledger = mmap(NULL, JOBS, PROT_READ | PROT_WRITE,
+	if (argc > 1)
+		jobs = strtoull(argv[1], NULL, 10);
+	if (!jobs)
+		errx(2, "usage: kill_workers [JOBS]");
+	ledger = mmap(NULL, jobs, PROT_READ | PROT_WRITE,
 		      MAP_SHARED | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
 	if (ledger == MAP_FAILED)
 		err(1, "mmap");
 	must(weir_open(NULL, &weir));
 	must(weir_queue_create(weir, NULL, &opts, &queue));
 
-	printf("%d producers send %d jobs to %d workers, which keep being killed\n",
-	       PRODUCERS, JOBS, WORKERS);
+	printf("%d producers send %" PRIu64
+	       " jobs to %d workers, which keep being killed\n",
+	       PRODUCERS, jobs, WORKERS);
 	fflush(stdout);
 	seconds = now();
 	for (unsigned int i = 0; i < PRODUCERS; i++)
@@ -164,7 +171,7 @@ int main(void)
 	seconds = now() - seconds;
 
 	must(weir_queue_stat(queue, &stat));
-	for (uint64_t id = 0; id < JOBS; id++)
+	for (uint64_t id = 0; id < jobs; id++)
 		done += ledger[id];
 	printf("\nkilled       %10u\n", kills);
 	printf("sent         %10" PRIu64 "\n", stat.sent);
@@ -175,5 +182,5 @@ int main(void)
 
 	weir_queue_close(queue);
 	weir_close(weir);
-	return stat.sent != JOBS || stat.acked != JOBS || done != JOBS;
+	return stat.sent != jobs || stat.acked != jobs || done != jobs;
 }

@@ -33,10 +33,27 @@ test_disk_writer_futures()
 	shows "1000 sends accepted before the end" "1000 of 1000 records written in order"
 }
 
+test_frame_pipeline()
+{
+	exits 0 "$build/examples/frame_pipeline" 12
+	shows "captured 12" "damaged 0" "last shown 12" "buffers free 6"
+}
+
+test_game_levels()
+{
+	prints "12 matches, each on a new level that can be won" "$build/examples/game_levels"
+}
+
+test_iconv_handles()
+{
+	exits 0 "$build/examples/iconv_handles"
+	shows "30 of 30 conversions right"
+}
+
 test_kill_workers()
 {
-	exits 0 "$build/examples/kill_workers"
-	shows "lost 0"
+	exits 0 "$build/examples/kill_workers" 50000
+	shows "done 50000" "lost 0"
 }
 
 test_local_jobs()
