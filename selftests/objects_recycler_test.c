@@ -20,6 +20,8 @@ FIXTURE(recycler) {
 	pid_t reported_thread;
 };
 
+typedef FIXTURE_DATA(recycler) fixture_t;
+
 FIXTURE_SETUP(recycler)
 {
 	self->opts = (struct weir_recycler_opts){
@@ -34,14 +36,14 @@ FIXTURE_SETUP(recycler)
 	self->shop.arg = self;
 }
 
-static void open_pool(FIXTURE_DATA(recycler) * self, unsigned int capacity)
+static void open_pool(fixture_t *self, unsigned int capacity)
 {
 	self->opts.capacity = capacity;
 	self->shop.limit = capacity ?: 8;
 	CHECK_EQ(0, weir_recycler_create(&self->opts, &self->r));
 }
 
-static void close_pool(FIXTURE_DATA(recycler) * self)
+static void close_pool(fixture_t *self)
 {
 	weir_recycler_close(self->r);
 	self->r = NULL;
@@ -55,7 +57,7 @@ FIXTURE_TEARDOWN(recycler)
 	expect_all_destroyed(&self->shop);
 }
 
-static struct weir_objects_stat counters(FIXTURE_DATA(recycler) * self)
+static struct weir_objects_stat counters(fixture_t *self)
 {
 	struct weir_objects_stat stat = { .size = sizeof(stat) };
 
@@ -63,20 +65,20 @@ static struct weir_objects_stat counters(FIXTURE_DATA(recycler) * self)
 	return stat;
 }
 
-static struct thing *borrow(FIXTURE_DATA(recycler) * self, int loan)
+static struct thing *borrow(fixture_t *self, int loan)
 {
 	CHECK_EQ(0,
 		 weir_recycler_borrow(self->r, &self->loans[loan], PATIENCE));
 	return self->loans[loan].object;
 }
 
-static void give_back(FIXTURE_DATA(recycler) * self, int loan)
+static void give_back(fixture_t *self, int loan)
 {
 	CHECK_EQ(0, weir_loan_return(&self->loans[loan]));
 }
 
 /* Borrows and returns. Gives the error, or how many have had a turn. */
-static long have_turn(FIXTURE_DATA(recycler) * self, int64_t timeout_ns)
+static long have_turn(fixture_t *self, int64_t timeout_ns)
 {
 	WEIR_SCOPED_LOAN(loan);
 
@@ -89,7 +91,7 @@ static long await_turn(void *self)
 	return have_turn(self, WEIR_FOREVER);
 }
 
-static void line_up(FIXTURE_DATA(recycler) * self, int count)
+static void line_up(fixture_t *self, int count)
 {
 	for (int i = 0; i < count; i++) {
 		call_start(&self->calls[i], await_turn, self);
@@ -111,7 +113,7 @@ TEST_F(recycler, eager_pool_makes_all_at_once)
 
 static void fail_from_third_try(void *arg)
 {
-	FIXTURE_DATA(recycler) *self = arg;
+	fixture_t *self = arg;
 
 	self->shop.failures_left = self->shop.tries >= 3;
 }
@@ -296,7 +298,7 @@ TEST_F(recycler, old_object_is_neither_lent_nor_kept)
 static void note_report(void *arg, const void *object, pid_t thread,
 			int64_t held_ns)
 {
-	FIXTURE_DATA(recycler) *self = ((struct workshop *)arg)->arg;
+	fixture_t *self = ((struct workshop *)arg)->arg;
 
 	CHECK(held_ns >= MOMENT);
 	/* This would hang if the report came under the pool's lock. */
@@ -341,7 +343,7 @@ TEST_F(recycler, reports_on_standard_error_by_default)
 
 static int use_after_fork(void *arg)
 {
-	FIXTURE_DATA(recycler) *self = arg;
+	fixture_t *self = arg;
 	struct weir_objects_stat stat = { .size = sizeof(stat) };
 
 	CHECK_EQ(-EOPNOTSUPP, have_turn(self, 0));
@@ -407,7 +409,7 @@ TEST_F(recycler, failure_reaches_every_waiter)
 }
 
 /* Leaves a borrower sitting out a back-off of a second, beside a loan. */
-static void start_long_backoff(FIXTURE_DATA(recycler) * self)
+static void start_long_backoff(fixture_t *self)
 {
 	open_pool(self, 2);
 	borrow(self, 0);
@@ -437,7 +439,7 @@ TEST_F(recycler, close_ends_a_borrowers_backoff)
 /* The only object is busy in each callback, so this joins the line and leaves. */
 static void reenter(void *arg)
 {
-	FIXTURE_DATA(recycler) *self = arg;
+	fixture_t *self = arg;
 
 	CHECK_EQ(-ETIMEDOUT, have_turn(self, MILLISECOND));
 	self->reports += counters(self).busy;
@@ -483,7 +485,7 @@ TEST_F(recycler, close_while_a_borrower_makes_its_object)
 
 static long end_loans(void *arg)
 {
-	FIXTURE_DATA(recycler) *self = arg;
+	fixture_t *self = arg;
 
 	self->reports++;
 	give_back(self, 0);
@@ -516,8 +518,7 @@ TEST_F(recycler, close_races_with_returns_waiters_and_the_keeper)
 	}
 }
 
-static void use_roughly(FIXTURE_DATA(recycler) * self, struct weir_loan *loan,
-			uint32_t dice)
+static void use_roughly(fixture_t *self, struct weir_loan *loan, uint32_t dice)
 {
 	struct thing *thing = loan->object;
 
@@ -537,7 +538,7 @@ static void use_roughly(FIXTURE_DATA(recycler) * self, struct weir_loan *loan,
 
 static long churn(void *arg)
 {
-	FIXTURE_DATA(recycler) *self = arg;
+	fixture_t *self = arg;
 	static const int64_t timeouts[] = { 0, 150 * MICROSECOND, PATIENCE };
 	uint64_t seed = ++self->turns;
 
@@ -558,7 +559,7 @@ static long churn(void *arg)
 }
 
 /* The workshop checks the capacity with each object that it makes. */
-static void run_crowd(FIXTURE_DATA(recycler) * self)
+static void run_crowd(fixture_t *self)
 {
 	open_pool(self, 2);
 	for (int i = 0; i < CROWD; i++)

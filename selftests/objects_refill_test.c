@@ -13,6 +13,8 @@ FIXTURE(refill) {
 	struct call takers[TAKERS];
 };
 
+typedef FIXTURE_DATA(refill) fixture_t;
+
 FIXTURE_SETUP(refill)
 {
 	self->opts.size = sizeof(self->opts);
@@ -28,7 +30,7 @@ FIXTURE_TEARDOWN(refill)
 	expect_all_destroyed(&self->shop);
 }
 
-static void start(FIXTURE_DATA(refill) * self, unsigned int capacity,
+static void start(fixture_t *self, unsigned int capacity,
 		  unsigned int producers)
 {
 	self->opts.capacity = capacity;
@@ -38,7 +40,7 @@ static void start(FIXTURE_DATA(refill) * self, unsigned int capacity,
 	CHECK_EQ(0, weir_refill_create(&self->opts, &self->r));
 }
 
-static struct weir_objects_stat stock(FIXTURE_DATA(refill) * self)
+static struct weir_objects_stat stock(fixture_t *self)
 {
 	struct weir_objects_stat stat = { .size = sizeof(stat) };
 
@@ -47,7 +49,7 @@ static struct weir_objects_stat stock(FIXTURE_DATA(refill) * self)
 }
 
 /* Uses an object up. Returns its serial number, or the error. */
-static long take(FIXTURE_DATA(refill) * self, int64_t timeout_ns)
+static long take(fixture_t *self, int64_t timeout_ns)
 {
 	void *object;
 	int ret = weir_refill_take(self->r, &object, timeout_ns);
@@ -64,7 +66,7 @@ static long await_object(void *self)
 	return take(self, WEIR_FOREVER);
 }
 
-static void line_up_takers(FIXTURE_DATA(refill) * self)
+static void line_up_takers(fixture_t *self)
 {
 	for (int i = 0; i < TAKERS; i++) {
 		call_start(&self->takers[i], await_object, self);
@@ -138,7 +140,7 @@ TEST_F(refill, failure_reaches_every_taker_and_costs_no_capacity)
 /* Runs in the producer, which holds the only cell. */
 static void take_from_within(void *arg)
 {
-	FIXTURE_DATA(refill) *self = arg;
+	fixture_t *self = arg;
 
 	/* Until then start() may not have stored the handle. */
 	WAIT_UNTIL(!self->shop.stalled);
@@ -224,7 +226,7 @@ TEST_F(refill, load_makes_as_many_as_were_taken)
 
 static int take_after_fork(void *arg)
 {
-	FIXTURE_DATA(refill) *self = arg;
+	fixture_t *self = arg;
 	struct weir_objects_stat stat = { .size = sizeof(stat) };
 
 	CHECK_EQ(-EOPNOTSUPP, take(self, WEIR_FOREVER));

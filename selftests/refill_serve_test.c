@@ -15,6 +15,8 @@ FIXTURE(serve) {
 	char queue_name[32];
 };
 
+typedef FIXTURE_DATA(serve) fixture_t;
+
 FIXTURE_SETUP(serve)
 {
 	struct weir_pool_opts buffers = { sizeof(buffers),
@@ -58,7 +60,7 @@ static int fill(void *shop, struct weir_buf *buf)
 /* Exits with the errno that ended it, or 0. */
 static int producer(void *arg)
 {
-	FIXTURE_DATA(serve) *self = arg;
+	fixture_t *self = arg;
 	struct weir_queue *q;
 
 	CHECK_EQ(0, weir_queue_open(self->w, self->queue_name, 0, &q));
@@ -66,7 +68,7 @@ static int producer(void *arg)
 }
 
 /* Returns the serial number in the next buffer, or the error. */
-static int consume(FIXTURE_DATA(serve) * self, int64_t timeout_ns)
+static int consume(fixture_t *self, int64_t timeout_ns)
 {
 	struct weir_buf buf;
 	int ret = weir_refill_recv(self->q, &buf, timeout_ns);
@@ -79,7 +81,7 @@ static int consume(FIXTURE_DATA(serve) * self, int64_t timeout_ns)
 	return ret;
 }
 
-static void wait_until_full(FIXTURE_DATA(serve) * self)
+static void wait_until_full(fixture_t *self)
 {
 	WAIT_UNTIL(stat_of(self->q).queued == BUFFERS);
 }
