@@ -227,9 +227,11 @@ int weir_refill_serve(struct weir_queue *q,
 	int64_t backoff_ns = 0;
 	struct weir_pool *pool;
 	struct weir_buf buf;
-	int ret = fill ? weir_queue_pool(q, &pool) :
-			 weir_fail(-EINVAL, "the fill callback is null");
+	int ret;
 
+	if (!fill)
+		return weir_fail(-EINVAL, "the fill callback is null");
+	ret = weir_queue_pool(q, &pool);
 	while (!ret && !(ret = weir_pool_acquire(pool, &buf, WEIR_FOREVER))) {
 		int error = min(fill(arg, &buf), 0);
 
