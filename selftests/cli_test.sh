@@ -15,8 +15,8 @@ test_help_and_version()
 	[[ $out =~ ^weir\ [0-9]+\.[0-9] ]]
 	exits 0 weir --help
 	local overview=$out
-	for command in create send recv work exec terminate ls stat peek \
-		requeue set rm; do
+	for command in create send recv publish subscribe work exec terminate \
+		ls stat peek requeue set rm; do
 		contains "$overview" "  $command "
 		exits 0 weir "$command" --help
 		contains "$out" "usage: weir $command"
@@ -162,6 +162,16 @@ test_set_changes_all_or_nothing()
 	has capacity=8 overflow=reject mode=0660 gid="$nobody"
 	weir set "$q" --overflow wait --group root
 	has capacity=8 overflow=wait mode=0660 gid=0
+}
+
+test_an_owner_can_undo_mode_0()
+{
+	as_nobody weir create queue "$q"
+	as_nobody weir set "$q" --mode 0
+	exits 0 as_nobody weir stat "$q"
+	refuses 1 "" as_nobody weir send "$q" a
+	as_nobody weir set "$q" --mode 0600
+	has mode=0600 sent=0
 }
 
 # Fails each message of $q once, which sets it aside.

@@ -31,22 +31,28 @@ enum status report_exec_error(const char *program, int error)
 	return error == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
 }
 
+static int open_as(enum weir_type type, struct weir *weir, const char *name,
+		   unsigned int flags, struct object *object)
+{
+	int err;
+
+	*object = (struct object){ .type = type };
+	if (type == WEIR_POOL)
+		return weir_pool_open(weir, name, flags, &object->pool);
+	if (type != WEIR_TOPIC)
+		return weir_queue_open(weir, name, flags, &object->queue);
+	err = weir_topic_open(weir, name, flags, &object->topic);
+	if (!err)
+		object->queue = weir_topic_queue(object->topic);
+	return err;
+}
+
 int open_object(struct weir *weir, const char *name, unsigned int flags,
 		struct object *object)
 {
-	int ret = weir_type_of(weir, name);
+	int type = weir_type_of(weir, name);
 
-	if (ret < 0)
-		return ret;
-	*object = (struct object){ .type = ret };
-	if (object->type == WEIR_POOL)
-		return weir_pool_open(weir, name, flags, &object->pool);
-	if (object->type != WEIR_TOPIC)
-		return weir_queue_open(weir, name, flags, &object->queue);
-	ret = weir_topic_open(weir, name, flags, &object->topic);
-	if (!ret)
-		object->queue = weir_topic_queue(object->topic);
-	return ret;
+	return type < 0 ? type : open_as(type, weir, name, flags, object);
 }
 
 void close_object(const struct object *object)
@@ -82,26 +88,32 @@ struct weir *must_open_device(void)
 	return weir;
 }
 
-struct object must_open_object(const char *name, unsigned int flags)
+struct object must_open_as(enum weir_type type, const char *name,
+			   unsigned int flags)
 {
 	struct weir *weir = must_open_device();
 	struct object object;
 
-	if (open_object(weir, name, flags, &object))
+	if (open_as(type, weir, name, flags, &object))
 		exit(report_weir_error());
 	weir_close(weir);
 	return object;
 }
 
-struct weir_queue *must_open_queue(const char *name, unsigned int flags)
+struct object must_open_object(const char *name, unsigned int flags)
 {
 	struct weir *weir = must_open_device();
-	struct weir_queue *queue;
+	int type = weir_type_of(weir, name);
 
-	if (weir_queue_open(weir, name, flags, &queue))
+	if (type < 0)
 		exit(report_weir_error());
 	weir_close(weir);
-	return queue;
+	return must_open_as(type, name, flags);
+}
+
+struct weir_queue *must_open_queue(const char *name, unsigned int flags)
+{
+	return must_open_as(WEIR_QUEUE, name, flags).queue;
 }
 
 struct weir_queue_stat must_stat_queue(struct weir_queue *queue)

@@ -33,16 +33,20 @@ struct command {
 	enum status (*run)(struct args *args);
 };
 
+extern const struct command create_pool_command;
 extern const struct command create_queue_command;
+extern const struct command create_topic_command;
 extern const struct command exec_command;
 extern const struct command ls_command;
 extern const struct command peek_command;
+extern const struct command publish_command;
 extern const struct command recv_command;
 extern const struct command requeue_command;
 extern const struct command rm_command;
 extern const struct command send_command;
 extern const struct command set_command;
 extern const struct command stat_command;
+extern const struct command subscribe_command;
 extern const struct command terminate_command;
 extern const struct command work_command;
 
@@ -69,6 +73,8 @@ void close_object(const struct object *object);
 void *must_have_memory(void *allocated);
 void *must_calloc(size_t count, size_t size);
 struct weir *must_open_device(void);
+struct object must_open_as(enum weir_type type, const char *name,
+			   unsigned int flags);
 struct object must_open_object(const char *name, unsigned int flags);
 struct weir_queue *must_open_queue(const char *name, unsigned int flags);
 struct weir_queue_stat must_stat_queue(struct weir_queue *queue);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* weir create queue */
+/* weir create queue, pool and topic */
 #include <unistd.h>
 
 #include "values.h"
@@ -17,19 +17,42 @@ enum {
 	OPT_LEASE,
 	OPT_MAX_DELIVERIES,
 	OPT_DEAD_LETTER,
+	OPT_POOL,
+	OPT_TOPIC,
+	OPT_LAZY,
+	OPT_SCRUBBED,
 	OPT_MODE,
 	OPT_GROUP,
 	OPT_IF_MISSING,
 };
 
-static const struct option_spec options[] = {
-	{ OPT_CAPACITY, "capacity", "N", "room for N messages (1024)" },
-	{ OPT_MAX_CAPACITY, "max-capacity", "N",
-	  "the most that the capacity can become" },
+/* clang-format off */
+
+#define CAPACITY_OPTIONS(help) \
+	{ OPT_CAPACITY, "capacity", "N", help }, \
+	{ OPT_MAX_CAPACITY, "max-capacity", "N", \
+	  "the most that the capacity can become" }
+
+#define MESSAGE_OPTIONS \
+	{ OPT_MSG_SIZE, "msg-size", "SIZE", "the longest message (4KiB)" }, \
+	{ OPT_POOL, "pool", "NAME", "carry this pool's buffers, with no copy" }, \
+	{ OPT_OVERFLOW, "overflow", "POLICY", "when full: " OVERFLOW_NAMES }, \
+	{ OPT_PRIORITIES, "priorities", "N", "have N priorities, up to 8 (1)" }
+
+#define NAME_OPTIONS(permits) \
+	{ OPT_MODE, "mode", "MODE", permits " (0600)" }, \
+	{ OPT_GROUP, "group", "GROUP", "its group (yours)" }, \
+	{ OPT_IF_MISSING, "if-missing", NULL, \
+	  "succeed, and change nothing, if NAME exists" }
+
+/* clang-format on */
+
+static const struct option_spec queue_options[] = {
+	CAPACITY_OPTIONS("room for N messages (1024)"),
 	{ OPT_ELASTIC, "elastic", NULL, "grow when full, up to that maximum" },
-	{ OPT_MSG_SIZE, "msg-size", "SIZE", "the longest message (4KiB)" },
-	{ OPT_OVERFLOW, "overflow", "POLICY", "when full: " OVERFLOW_NAMES },
-	{ OPT_PRIORITIES, "priorities", "N", "have N priorities, up to 8 (1)" },
+	MESSAGE_OPTIONS,
+	{ OPT_TOPIC, "topic", "NAME",
+	  "collect what is published to this topic" },
 	{ OPT_FAIR, "fair", NULL, "let no newcomer pass a waiter" },
 	{ OPT_ONE_SENDER, "one-sender", NULL,
 	  "refuse a second sending process" },
@@ -41,18 +64,37 @@ static const struct option_spec options[] = {
 	  "set a message aside after N, or " UNLIMITED_NAME " (5)" },
 	{ OPT_DEAD_LETTER, "dead-letter", "NAME",
 	  "move such messages to this queue" },
-	{ OPT_MODE, "mode", "MODE",
-	  "read permits receiving, write sending (0600)" },
-	{ OPT_GROUP, "group", "GROUP", "the queue's group (yours)" },
-	{ OPT_IF_MISSING, "if-missing", NULL,
-	  "succeed, and change nothing, if NAME exists" },
+	NAME_OPTIONS("read permits receiving, write sending"),
 	{},
+};
+
+static const struct option_spec pool_options[] = {
+	CAPACITY_OPTIONS("have N buffers (16)"),
+	{ OPT_MSG_SIZE, "buf-size", "SIZE", "the size of each (4KiB)" },
+	{ OPT_LAZY, "lazy", NULL, "commit each page on first use" },
+	{ OPT_SCRUBBED, "scrubbed", NULL, "zero buffers between holders" },
+	NAME_OPTIONS("read permits reading, both acquiring"),
+	{},
+};
+
+static const struct option_spec topic_options[] = {
+	CAPACITY_OPTIONS("N messages can wait for a full subscriber (64)"),
+	MESSAGE_OPTIONS,
+	NAME_OPTIONS("read permits subscribing, write publishing"),
+	{},
+};
+
+/* What was asked for. A pool's options are among those of a queue. */
+struct request {
+	const char *name;
+	struct weir_queue_opts opts;
+	struct weir_topic *topic;
 };
 
 /* To the library zero means the default, which is not what was asked for. */
 static void refuse_zero(const struct args *args, const char *option)
 {
-	usage_error(args, "only 'weir set' can give a queue %s 0", option);
+	usage_error(args, "only 'weir set' can give it %s 0", option);
 }
 
 static void apply_option(struct args *args, int key,
@@ -92,6 +134,12 @@ static void apply_option(struct args *args, int key,
 	case OPT_MAX_DELIVERIES:
 		opts->max_deliveries = option_limit(args);
 		break;
+	case OPT_LAZY:
+		opts->flags |= WEIR_LAZY;
+		break;
+	case OPT_SCRUBBED:
+		opts->flags |= WEIR_SCRUBBED;
+		break;
 	case OPT_MODE:
 		opts->mode = option_mode(args);
 		if (!opts->mode)
@@ -108,26 +156,79 @@ static void apply_option(struct args *args, int key,
 	}
 }
 
-static enum status run_create_queue(struct args *args)
+static struct request read_request(struct args *args)
 {
-	struct weir_queue_opts opts = { .size = sizeof(opts) };
-	const char *name, *dead_letter = NULL;
-	struct weir_queue *queue;
-	struct weir *weir;
+	struct request request = { .opts.size = sizeof(request.opts) };
+	const char *dead_letter = NULL, *pool = NULL, *topic = NULL;
 	int key;
 
 	while ((key = next_option(args))) {
 		if (key == OPT_DEAD_LETTER)
 			dead_letter = option_text(args);
+		else if (key == OPT_POOL)
+			pool = option_text(args);
+		else if (key == OPT_TOPIC)
+			topic = option_text(args);
 		else
-			apply_option(args, key, &opts);
+			apply_option(args, key, &request.opts);
 	}
-	name = operands(args, 1, 1)[0];
+	request.name = operands(args, 1, 1)[0];
+	if (pool && topic)
+		usage_error(
+			args,
+			"a subscription has its topic's pool, so choose --pool or --topic");
 
-	weir = must_open_device();
 	if (dead_letter)
-		opts.dead_letter = must_open_queue(dead_letter, WEIR_SEND);
-	if (weir_queue_create(weir, name, &opts, &queue))
+		request.opts.dead_letter =
+			must_open_queue(dead_letter, WEIR_SEND);
+	if (pool)
+		request.opts.pool = must_open_as(WEIR_POOL, pool, 0).pool;
+	if (topic)
+		request.topic = must_open_as(WEIR_TOPIC, topic, 0).topic;
+	return request;
+}
+
+static enum status run_create_queue(struct args *args)
+{
+	struct request request = read_request(args);
+	struct weir_queue *queue;
+	int err;
+
+	if (request.topic)
+		err = weir_topic_subscribe(request.topic, request.name,
+					   &request.opts, &queue);
+	else
+		err = weir_queue_create(must_open_device(), request.name,
+					&request.opts, &queue);
+	return err ? report_weir_error() : STATUS_OK;
+}
+
+static enum status run_create_pool(struct args *args)
+{
+	struct request request = read_request(args);
+	const struct weir_pool_opts opts = {
+		.size = sizeof(opts),
+		.capacity = request.opts.capacity,
+		.buf_size = request.opts.msg_size,
+		.max_capacity = request.opts.max_capacity,
+		.flags = request.opts.flags,
+		.mode = request.opts.mode,
+		.gid = request.opts.gid,
+	};
+	struct weir_pool *pool;
+
+	if (weir_pool_create(must_open_device(), request.name, &opts, &pool))
+		return report_weir_error();
+	return STATUS_OK;
+}
+
+static enum status run_create_topic(struct args *args)
+{
+	struct request request = read_request(args);
+	struct weir_topic *topic;
+
+	if (weir_topic_create(must_open_device(), request.name, &request.opts,
+			      &topic))
 		return report_weir_error();
 	return STATUS_OK;
 }
@@ -136,6 +237,22 @@ const struct command create_queue_command = {
 	.name = "create queue",
 	.operands = "NAME",
 	.summary = "Make a queue that lasts until it is removed",
-	.options = options,
+	.options = queue_options,
 	.run = run_create_queue,
+};
+
+const struct command create_pool_command = {
+	.name = "create pool",
+	.operands = "NAME",
+	.summary = "Make a pool of shared buffers",
+	.options = pool_options,
+	.run = run_create_pool,
+};
+
+const struct command create_topic_command = {
+	.name = "create topic",
+	.operands = "NAME",
+	.summary = "Make a topic, which gives each message to every subscriber",
+	.options = topic_options,
+	.run = run_create_topic,
 };

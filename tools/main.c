@@ -10,15 +10,18 @@
 
 /* In the order of --help. */
 static const struct command *const commands[] = {
-	&create_queue_command, &send_command,	   &recv_command, &work_command,
-	&exec_command,	       &terminate_command, &ls_command,	  &stat_command,
-	&peek_command,	       &requeue_command,   &set_command,  &rm_command,
+	&create_queue_command, &create_pool_command, &create_topic_command,
+	&send_command,	       &recv_command,	     &publish_command,
+	&subscribe_command,    &work_command,	     &exec_command,
+	&terminate_command,    &ls_command,	     &stat_command,
+	&peek_command,	       &requeue_command,     &set_command,
+	&rm_command,
 };
 
 static void print_overview(FILE *out)
 {
 	fputs("usage: weir COMMAND [ARG...]\n\n"
-	      "Queues between processes that survive the death of any of them.\n\n",
+	      "Queues, pools and topics between processes that survive the death of any of them.\n\n",
 	      out);
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
 		fprintf(out, "  %-14s%s\n", commands[i]->name,

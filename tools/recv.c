@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * weir recv
+ * weir recv and weir subscribe
  *
  * It takes a batch, writes it in chunks of whole messages, acknowledges what
  * each write has completed, and gives back whatever it could not write.
@@ -25,16 +25,26 @@
 #define STALL_MS 100
 
 enum {
-	OPT_TIMEOUT = FIRST_LONG_KEY
+	OPT_TIMEOUT = FIRST_LONG_KEY,
+	OPT_NAME,
+	OPT_CAPACITY,
+	OPT_OVERFLOW
 };
 
+/* Those of recv come last. */
 static const struct option_spec options[] = {
+	{ OPT_NAME, "name", "SUB", "use or make this lasting subscription" },
+	{ OPT_CAPACITY, "capacity", "N", "room for N messages (1024)" },
+	{ OPT_OVERFLOW, "overflow", "POLICY",
+	  "when full: wait, discard or discard-oldest" },
 	{ 'n', "count", "N", "stop after N messages" },
 	{ OPT_TIMEOUT, "timeout", "TIME",
 	  "stop with status 124 after this long without one" },
 	{ '0', "null", NULL, "end each message with NUL, not a newline" },
 	{},
 };
+
+#define SUBSCRIPTION_OPTIONS 3
 
 struct receiver {
 	struct weir_queue *queue;
@@ -223,34 +233,77 @@ static void size_buffers(struct receiver *receiver)
 		must_calloc(MAX(receiver->chunk_size, queue.msg_size + 1), 1);
 }
 
-static enum status run_recv(struct args *args)
+static struct receiver new_receiver(void)
 {
-	struct receiver receiver = {
+	return (struct receiver){
 		.wanted = UINT64_MAX,
 		.timeout_ns = WEIR_FOREVER,
 		.delimiter = '\n',
 	};
-	enum status status;
-	int key;
+}
 
-	while ((key = next_option(args))) {
-		if (key == 'n')
-			receiver.wanted = option_number(args, 0, UINT64_MAX);
-		else if (key == OPT_TIMEOUT)
-			receiver.timeout_ns = option_duration(args);
-		else
-			receiver.delimiter = '\0';
-	}
-	receiver.queue = must_open_queue(operands(args, 1, 1)[0], 0);
-	size_buffers(&receiver);
+static void apply_option(struct args *args, int key, struct receiver *receiver)
+{
+	if (key == 'n')
+		receiver->wanted = option_number(args, 0, UINT64_MAX);
+	else if (key == OPT_TIMEOUT)
+		receiver->timeout_ns = option_duration(args);
+	else
+		receiver->delimiter = '\0';
+}
+
+static enum status print_messages(struct receiver *receiver)
+{
+	enum status status;
+
+	size_buffers(receiver);
 	catch_signals();
 
-	status = receive(&receiver);
-	free(receiver.chunk);
-	weir_queue_close(receiver.queue);
+	status = receive(receiver);
+	free(receiver->chunk);
+	weir_queue_close(receiver->queue);
 	if (stop_signal)
 		die_of_signal(stop_signal);
 	return status;
+}
+
+static enum status run_recv(struct args *args)
+{
+	struct receiver receiver = new_receiver();
+	int key;
+
+	while ((key = next_option(args)))
+		apply_option(args, key, &receiver);
+	receiver.queue = must_open_queue(operands(args, 1, 1)[0], 0);
+	return print_messages(&receiver);
+}
+
+static enum status run_subscribe(struct args *args)
+{
+	struct weir_queue_opts opts = { .size = sizeof(opts) };
+	struct receiver receiver = new_receiver();
+	struct weir_topic *topic;
+	const char *name = NULL;
+	int key;
+
+	while ((key = next_option(args))) {
+		if (key == OPT_NAME)
+			name = option_text(args);
+		else if (key == OPT_CAPACITY)
+			opts.capacity = option_number(args, 1, UINT64_MAX);
+		else if (key == OPT_OVERFLOW)
+			opts.overflow = option_overflow(args);
+		else
+			apply_option(args, key, &receiver);
+	}
+	topic = must_open_as(WEIR_TOPIC, operands(args, 1, 1)[0], 0).topic;
+
+	if (name)
+		opts.flags = WEIR_IF_MISSING;
+	if (weir_topic_subscribe(topic, name, &opts, &receiver.queue))
+		return report_weir_error();
+	weir_topic_close(topic);
+	return print_messages(&receiver);
 }
 
 const struct command recv_command = {
@@ -259,6 +312,16 @@ const struct command recv_command = {
 	.summary = "Print messages, one a line, until the stream ends",
 	.details =
 		"A message leaves the queue only once it has been written.\n",
-	.options = options,
+	.options = options + SUBSCRIPTION_OPTIONS,
 	.run = run_recv,
+};
+
+const struct command subscribe_command = {
+	.name = "subscribe",
+	.operands = "NAME",
+	.summary = "Print what is published to a topic from now on",
+	.details =
+		"With --name, the subscription goes on collecting messages after this ends.\n",
+	.options = options,
+	.run = run_subscribe,
 };

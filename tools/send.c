@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: MIT
-/* weir send */
+/* weir send and weir publish */
 #include <errno.h>
 #include <inttypes.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "values.h"
@@ -32,6 +34,8 @@ static const struct option_spec options[] = {
 
 struct sender {
 	struct weir_queue *queue;
+	struct weir_pool *pool; /* if the queue is bound to one */
+	bool to_topic;
 	struct weir_queue_stat stat; /* from before the first send */
 	int64_t timeout_ns;
 	unsigned int priority;
@@ -45,6 +49,11 @@ struct sender {
 	struct weir_msg batch[BATCH_SIZE];
 };
 
+static const char *noun(const struct sender *sender)
+{
+	return sender->to_topic ? "topic" : "queue";
+}
+
 /* Reports on the first message that has not been counted yet. */
 static void report_message(const struct sender *sender, const char *problem)
 {
@@ -54,6 +63,49 @@ static void report_message(const struct sender *sender, const char *problem)
 		       problem);
 	else
 		report("%s", problem);
+}
+
+static int64_t now_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
+}
+
+/* The timeout covers both waits: for a buffer, and for room. */
+static int send_in_buffer(struct sender *sender, struct weir_msg *msg,
+			  int64_t timeout_ns)
+{
+	int64_t start = now_ns();
+	struct weir_buf buf;
+	int ret = weir_pool_acquire(sender->pool, &buf, timeout_ns);
+
+	if (ret)
+		return ret;
+	memcpy(buf.data, msg->data, msg->len);
+	buf.len = msg->len;
+	buf.priority = msg->priority;
+	/* With no time left, it must still end as a wait does. */
+	if (timeout_ns && timeout_ns != WEIR_FOREVER)
+		timeout_ns = MAX(timeout_ns - (now_ns() - start), 1);
+
+	ret = weir_queue_send_buf(sender->queue, &buf, timeout_ns);
+	if (ret < 0) {
+		weir_pool_release(sender->pool, &buf);
+		return ret;
+	}
+	msg->flags = ret;
+	return 1;
+}
+
+/* Returns how many it dealt with, or the error of the first. */
+static int send_batch(struct sender *sender, struct weir_msg *msgs,
+		      unsigned int count, int64_t timeout_ns)
+{
+	if (sender->pool)
+		return send_in_buffer(sender, msgs, timeout_ns);
+	return weir_queue_send_batch(sender->queue, msgs, count, timeout_ns);
 }
 
 static bool has_receiver(struct weir_queue *queue)
@@ -72,8 +124,7 @@ static int send_waiting(struct sender *sender, struct weir_msg *msg)
 	int64_t left = sender->timeout_ns, interval = RECEIVER_GRACE_NS;
 
 	for (; sender->watch_for_receiver && left > interval; interval *= 2) {
-		int ret =
-			weir_queue_send_batch(sender->queue, msg, 1, interval);
+		int ret = send_batch(sender, msg, 1, interval);
 
 		if (ret != -ETIMEDOUT)
 			return ret;
@@ -85,23 +136,15 @@ static int send_waiting(struct sender *sender, struct weir_msg *msg)
 			sender->watch_for_receiver = false;
 		}
 	}
-	return weir_queue_send_batch(sender->queue, msg, 1, left);
+	return send_batch(sender, msg, 1, left);
 }
 
-/* Returns how many it dealt with, or the error of the first. */
 static int send_some(struct sender *sender, struct weir_msg *msgs,
 		     unsigned int count)
 {
-	int ret;
-
-	/*
-	 * A short batch does not say why it stopped. Trying the next message
-	 * again would make the queue count its rejection twice.
-	 */
-	if (sender->stat.overflow == WEIR_OVERFLOW_REJECT)
-		count = 1;
 	/* The timeout is for each message, so a batch does not wait. */
-	ret = weir_queue_send_batch(sender->queue, msgs, count, 0);
+	int ret = send_batch(sender, msgs, count, 0);
+
 	if (ret == -EAGAIN && sender->timeout_ns)
 		return send_waiting(sender, msgs);
 	return ret;
@@ -137,8 +180,11 @@ static enum status send_pending(struct sender *sender)
 		}
 		for (; ret > 0; ret--, msg++) {
 			if (msg->flags & WEIR_DROPPED)
-				count_loss(sender, &sender->dropped,
-					   "dropped, since the queue is full");
+				count_loss(
+					sender, &sender->dropped,
+					sender->to_topic ?
+						"dropped, since the topic is full" :
+						"dropped, since the queue is full");
 			else
 				sender->sent++;
 		}
@@ -166,8 +212,8 @@ static enum status add_message(struct sender *sender, char *data, size_t len)
 	if (status)
 		return status;
 	snprintf(problem, sizeof(problem),
-		 "the message is longer than the queue's limit of %u bytes",
-		 sender->stat.msg_size);
+		 "the message is longer than the %s's limit of %u bytes",
+		 noun(sender), sender->stat.msg_size);
 	report_message(sender, problem);
 	return STATUS_FAILED;
 }
@@ -258,17 +304,20 @@ static void report_totals(const struct sender *sender, enum status status)
 
 		if (drops > known_drops)
 			report("%" PRIu64
-			       " dropped from the queue meanwhile, to make room",
-			       drops - known_drops);
+			       " dropped from the %s meanwhile, to make room",
+			       drops - known_drops, noun(sender));
 	}
 }
 
-static enum status run_send(struct args *args)
+static enum status send_to(enum weir_type type, struct args *args)
 {
 	struct sender sender = {
 		.timeout_ns = WEIR_FOREVER,
 		.delimiter = '\n',
-		.watch_for_receiver = isatty(STDERR_FILENO),
+		.to_topic = type == WEIR_TOPIC,
+		/* A topic never waits for want of a subscriber. */
+		.watch_for_receiver = type == WEIR_QUEUE &&
+				      isatty(STDERR_FILENO),
 	};
 	enum status status;
 	bool raw = false;
@@ -289,8 +338,14 @@ static enum status run_send(struct args *args)
 	if (!!operand[1] + raw + !sender.delimiter > 1)
 		usage_error(args, "choose one of MESSAGE, --raw and -0");
 
-	sender.queue = must_open_queue(operand[0], 0);
+	sender.queue = must_open_as(type, operand[0], 0).queue;
 	sender.stat = must_stat_queue(sender.queue);
+	if (sender.stat.flags & WEIR_BOUND &&
+	    weir_queue_pool(sender.queue, &sender.pool)) {
+		report("'%s' carries the buffers of a pool that cannot be used: %s",
+		       operand[0], weir_last_error());
+		return STATUS_FAILED;
+	}
 	sender.numbered = !operand[1] && !raw;
 	if (operand[1])
 		status = send_message(&sender, operand[1], strlen(operand[1]));
@@ -300,10 +355,28 @@ static enum status run_send(struct args *args)
 	return !status && sender.rejected ? STATUS_FAILED : status;
 }
 
+static enum status run_send(struct args *args)
+{
+	return send_to(WEIR_QUEUE, args);
+}
+
+static enum status run_publish(struct args *args)
+{
+	return send_to(WEIR_TOPIC, args);
+}
+
 const struct command send_command = {
 	.name = "send",
 	.operands = "NAME [MESSAGE]",
 	.summary = "Send MESSAGE, or each line of standard input",
 	.options = options,
 	.run = run_send,
+};
+
+const struct command publish_command = {
+	.name = "publish",
+	.operands = "NAME [MESSAGE]",
+	.summary = "Send MESSAGE, or each line, to a topic's subscribers",
+	.options = options,
+	.run = run_publish,
 };

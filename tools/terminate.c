@@ -4,7 +4,14 @@
 
 static enum status run_terminate(struct args *args)
 {
-	if (weir_queue_terminate(must_open_queue(sole_operand(args), 0)))
+	const char *name = sole_operand(args);
+	struct object object = must_open_object(name, 0);
+
+	if (object.pool) {
+		report("'%s' is a pool, and has no stream to end", name);
+		return STATUS_FAILED;
+	}
+	if (weir_queue_terminate(object.queue))
 		return report_weir_error();
 	return STATUS_OK;
 }
