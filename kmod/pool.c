@@ -138,9 +138,9 @@ static u32 scrub_some(struct weir_pool *pool, u32 budget)
 	u32 total = min(budget, map->msg_size - pool->scrubbed);
 
 	for (u32 left = total, len; left; left -= len, at += len) {
+		struct page **slot = &pool->pages[nr][at >> PAGE_SHIFT];
 		/* Pairs with the exchange in commit(). */
-		struct page *page =
-			smp_load_acquire(&pool->pages[nr][at >> PAGE_SHIFT]);
+		struct page *page = smp_load_acquire(slot);
 
 		len = min_t(u32, left, PAGE_SIZE - offset_in_page(at));
 		if (page && len == PAGE_SIZE)

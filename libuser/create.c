@@ -37,6 +37,7 @@ static int check_recipe(struct weir *w, struct recipe *recipe)
 {
 	struct weir_ioc_config *config = &recipe->config;
 	const char *reason = NULL;
+	int ret;
 
 	*config = recipe->args.config;
 	/* The module sizes a subscription by its pool; any size checks alike. */
@@ -52,10 +53,15 @@ static int check_recipe(struct weir *w, struct recipe *recipe)
 	if (reason)
 		return fail_option(reason);
 
-	return check_related(w, recipe->pool, 0, NULL) ?:
-		       check_related(w, recipe->dead_letter, WEIR_ACCESS_SEND, "the dead-letter queue's handle may not send") ?:
-		       check_related(w, recipe->topic, WEIR_ACCESS_RECV,
-				     "this handle may not subscribe");
+	ret = check_related(w, recipe->pool, 0, NULL);
+	if (!ret)
+		ret = check_related(
+			w, recipe->dead_letter, WEIR_ACCESS_SEND,
+			"the dead-letter queue's handle may not send");
+	if (!ret)
+		ret = check_related(w, recipe->topic, WEIR_ACCESS_RECV,
+				    "this handle may not subscribe");
+	return ret;
 }
 
 static void read_opts(const struct weir_queue_opts *opts, u32 type,
