@@ -28,29 +28,31 @@ enum {
 
 /* clang-format off */
 
-#define CAPACITY_OPTIONS(help) \
-	{ OPT_CAPACITY, "capacity", "N", help }, \
-	{ OPT_MAX_CAPACITY, "max-capacity", "N", \
-	  "the most that the capacity can become" }
-
-#define MESSAGE_OPTIONS \
-	{ OPT_MSG_SIZE, "msg-size", "SIZE", "the longest message (4KiB)" }, \
-	{ OPT_POOL, "pool", "NAME", "carry this pool's buffers, with no copy" }, \
-	{ OPT_OVERFLOW, "overflow", "POLICY", "when full: " OVERFLOW_NAMES }, \
+#define MAX_CAPACITY_OPTION \
+	{ OPT_MAX_CAPACITY, "max-capacity", "N", "the most that the capacity can become" }
+#define MSG_SIZE_OPTION \
+	{ OPT_MSG_SIZE, "msg-size", "SIZE", "the longest message (4KiB)" }
+#define POOL_OPTION \
+	{ OPT_POOL, "pool", "NAME", "carry this pool's buffers, with no copy" }
+#define OVERFLOW_OPTION \
+	{ OPT_OVERFLOW, "overflow", "POLICY", "when full: " OVERFLOW_NAMES }
+#define PRIORITIES_OPTION \
 	{ OPT_PRIORITIES, "priorities", "N", "have N priorities, up to 8 (1)" }
-
-#define NAME_OPTIONS(permits) \
-	{ OPT_MODE, "mode", "MODE", permits " (0600)" }, \
-	{ OPT_GROUP, "group", "GROUP", "its group (yours)" }, \
-	{ OPT_IF_MISSING, "if-missing", NULL, \
-	  "succeed, and change nothing, if NAME exists" }
+#define GROUP_OPTION \
+	{ OPT_GROUP, "group", "GROUP", "its group (yours)" }
+#define IF_MISSING_OPTION \
+	{ OPT_IF_MISSING, "if-missing", NULL, "succeed, and change nothing, if NAME exists" }
 
 /* clang-format on */
 
 static const struct option_spec queue_options[] = {
-	CAPACITY_OPTIONS("room for N messages (1024)"),
+	{ OPT_CAPACITY, "capacity", "N", "room for N messages (1024)" },
+	MAX_CAPACITY_OPTION,
 	{ OPT_ELASTIC, "elastic", NULL, "grow when full, up to that maximum" },
-	MESSAGE_OPTIONS,
+	MSG_SIZE_OPTION,
+	POOL_OPTION,
+	OVERFLOW_OPTION,
+	PRIORITIES_OPTION,
 	{ OPT_TOPIC, "topic", "NAME",
 	  "collect what is published to this topic" },
 	{ OPT_FAIR, "fair", NULL, "let no newcomer pass a waiter" },
@@ -64,23 +66,38 @@ static const struct option_spec queue_options[] = {
 	  "set a message aside after N, or " UNLIMITED_NAME " (5)" },
 	{ OPT_DEAD_LETTER, "dead-letter", "NAME",
 	  "move such messages to this queue" },
-	NAME_OPTIONS("read permits receiving, write sending"),
+	{ OPT_MODE, "mode", "MODE",
+	  "read permits receiving, write sending (0600)" },
+	GROUP_OPTION,
+	IF_MISSING_OPTION,
 	{},
 };
 
 static const struct option_spec pool_options[] = {
-	CAPACITY_OPTIONS("have N buffers (16)"),
+	{ OPT_CAPACITY, "capacity", "N", "have N buffers (16)" },
+	MAX_CAPACITY_OPTION,
 	{ OPT_MSG_SIZE, "buf-size", "SIZE", "the size of each (4KiB)" },
 	{ OPT_LAZY, "lazy", NULL, "commit each page on first use" },
 	{ OPT_SCRUBBED, "scrubbed", NULL, "zero buffers between holders" },
-	NAME_OPTIONS("read permits reading, both acquiring"),
+	{ OPT_MODE, "mode", "MODE",
+	  "read permits reading, both acquiring (0600)" },
+	GROUP_OPTION,
+	IF_MISSING_OPTION,
 	{},
 };
 
 static const struct option_spec topic_options[] = {
-	CAPACITY_OPTIONS("N messages can wait for a full subscriber (64)"),
-	MESSAGE_OPTIONS,
-	NAME_OPTIONS("read permits subscribing, write publishing"),
+	{ OPT_CAPACITY, "capacity", "N",
+	  "N messages can wait for a full subscriber (64)" },
+	MAX_CAPACITY_OPTION,
+	MSG_SIZE_OPTION,
+	POOL_OPTION,
+	OVERFLOW_OPTION,
+	PRIORITIES_OPTION,
+	{ OPT_MODE, "mode", "MODE",
+	  "read permits subscribing, write publishing (0600)" },
+	GROUP_OPTION,
+	IF_MISSING_OPTION,
 	{},
 };
 
