@@ -46,7 +46,7 @@ TEST_F_TIMEOUT(door, fair_with_priorities, LONG_CASE)
 TEST_F_TIMEOUT(door, with_messages_coming_back, LONG_CASE)
 {
 	CREATE(.capacity = 16, .max_deliveries = WEIR_UNLIMITED);
-	RUN_TRAFFIC(.senders = 2, .receivers = 3, .messages = scaled(500),
+	RUN_TRAFFIC(.senders = 2, .receivers = 3, .messages = 500,
 		    .nacks = true, .apart = true);
 	EXPECT_GT(stat_of(self->q).redelivered, 0);
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The wait line: who is served, in what order, and that nobody is forgotten. */
-#include <sched.h>
+#include <sys/prctl.h>
 
 #include "queue_fixture.h"
 
@@ -100,60 +100,83 @@ TEST_F(door, small_buffer_passes_the_message_on)
 	CHECK_COUNTS(self->q, .sent = 1, .acked = 1);
 }
 
-/* Tries without pause to get what a waiter is owed. */
-struct newcomer {
-	struct call call;
+/* A waiter that comes back again and again, and a newcomer on the same side. */
+struct contest {
 	struct handle *h;
 	bool sends;
-	atomic_bool stop;
+	uint32_t rounds;
+	atomic_bool over;
 };
 
+static long pass_number(struct handle *h, bool sends, uint32_t number,
+			int64_t timeout)
+{
+	return sends ? numbered_send(h, number, timeout) ?: (long)number :
+		       numbered_recv(h, timeout);
+}
+
+static long wait_each_round(void *arg)
+{
+	struct contest *contest = arg;
+
+	for (uint32_t round = 1; round <= contest->rounds; round++)
+		CHECK_EQ(round, pass_number(contest->h, contest->sends, round,
+					    PATIENCE));
+	contest->over = true;
+	return 0;
+}
+
+/* Its naps let it break in at any instant, even on a single processor. */
 static long try_to_pass(void *arg)
 {
-	struct newcomer *newcomer = arg;
+	struct contest *contest = arg;
+	uint64_t seed = 1;
 
-	for (unsigned int tries = 1; !newcomer->stop; tries++) {
-		CHECK_EQ(-EAGAIN, newcomer->sends ?
-					  numbered_send(newcomer->h, 0, 0) :
-					  numbered_recv(newcomer->h, 0));
-		if (!(tries % 16))
-			sched_yield();
+	CHECK_EQ(0, prctl(PR_SET_TIMERSLACK, 1));
+	while (!contest->over) {
+		CHECK_EQ(-EAGAIN,
+			 pass_number(contest->h, contest->sends, 0, 0));
+		if (!random_below(&seed, 16))
+			sleep_ns(random_below(&seed, 10 * MICROSECOND));
 	}
 	return 0;
 }
 
+static void hold_contest(struct handle *contested, struct handle *other,
+			 bool sends)
+{
+	struct contest contest = { .h = contested,
+				   .sends = sends,
+				   .rounds = scaled(500) };
+	struct call waiter, newcomer;
+
+	call_start(&newcomer, try_to_pass, &contest);
+	call_start(&waiter, wait_each_round, &contest);
+	for (uint32_t round = 1; round <= contest.rounds; round++) {
+		if (sends) {
+			wait_for_senders(other->q, 1);
+			CHECK_EQ(round - 1, numbered_recv(other, PATIENCE));
+		} else {
+			wait_for_receivers(other->q, 1);
+			CHECK_EQ(0, numbered_send(other, round, PATIENCE));
+		}
+	}
+	call_finish(&waiter);
+	call_finish(&newcomer);
+}
+
 TEST_F_TIMEOUT(door, no_newcomer_passes_a_fair_receiver, LONG_CASE)
 {
-	struct newcomer newcomer = { .h = &self->rx };
-	struct waiter receiver;
-
 	CREATE(.capacity = 1, .flags = WEIR_FAIR);
 	ASSERT_TRUE(stat_of(self->q).flags & WEIR_FAIR);
-	call_start(&newcomer.call, try_to_pass, &newcomer);
-	for (uint32_t number = 1; number <= scaled(50); number++) {
-		waiter_recv(&receiver, &self->rx);
-		numbered_fill(&self->tx, number, number);
-		ASSERT_EQ(number, waiter_result(&receiver));
-	}
-	newcomer.stop = true;
-	call_finish(&newcomer.call);
+	hold_contest(&self->rx, &self->tx, false);
 }
 
 TEST_F_TIMEOUT(door, no_newcomer_passes_a_fair_sender, LONG_CASE)
 {
-	struct newcomer newcomer = { .h = &self->tx, .sends = true };
-	struct waiter sender;
-
 	CREATE(.capacity = 1, .flags = WEIR_FAIR);
-	numbered_fill(&self->tx, 1, 1);
-	call_start(&newcomer.call, try_to_pass, &newcomer);
-	for (uint32_t number = 1; number <= scaled(50); number++) {
-		waiter_send(&sender, &self->tx, number + 1);
-		numbered_drain(&self->rx, number, number);
-		ASSERT_EQ(0, waiter_result(&sender));
-	}
-	newcomer.stop = true;
-	call_finish(&newcomer.call);
+	numbered_fill(&self->tx, 0, 0);
+	hold_contest(&self->tx, &self->rx, true);
 }
 
 struct player {
