@@ -34,7 +34,8 @@ void weir_call_host_deadline(struct weir_io *io)
 }
 
 /* Returns a reference to the caller's link, if the caller may do @op. */
-struct weir_link *weir_call_admit(const struct weir_handle *handle, u32 op)
+static __always_inline struct weir_link *admit(const struct weir_handle *handle,
+					       u32 op)
 {
 	const struct weir_op *info = weir_op_find(op);
 
@@ -51,6 +52,11 @@ struct weir_link *weir_call_admit(const struct weir_handle *handle, u32 op)
 	return weir_link_get(handle, info->waits ? info->access : 0);
 }
 
+struct weir_link *weir_call_admit(const struct weir_handle *handle, u32 op)
+{
+	return admit(handle, op);
+}
+
 static void wake_sleeper(struct weir_waiter *waiter)
 {
 	struct sleeper *sleeper =
@@ -65,7 +71,7 @@ static void wake_sleeper(struct weir_waiter *waiter)
 	wake_up_process(task);
 }
 
-static long sleep_in_line(struct sleeper *sleeper)
+static noinline long sleep_in_line(struct sleeper *sleeper)
 {
 	struct weir_request *req = &sleeper->req;
 	ktime_t deadline = req->io.deadline_ns;
@@ -100,9 +106,8 @@ static long sleep_in_line(struct sleeper *sleeper)
 	return -EINTR;
 }
 
-/* Runs @op to its end. io->deadline_ns is on the host's clock. */
-long weir_call(const struct weir_handle *handle, u32 op,
-	       const struct weir_io *io)
+static __always_inline long call(const struct weir_handle *handle, u32 op,
+				 const struct weir_io *io)
 {
 	struct sleeper sleeper __uninitialized;
 	struct weir_link *link;
@@ -110,7 +115,7 @@ long weir_call(const struct weir_handle *handle, u32 op,
 
 	if (unlikely(op == WEIR_OP_CANCEL))
 		return weir_async_cancel(handle, io);
-	link = weir_call_admit(handle, op);
+	link = admit(handle, op);
 	if (IS_ERR(link))
 		return PTR_ERR(link);
 
@@ -125,4 +130,22 @@ long weir_call(const struct weir_handle *handle, u32 op,
 		ret = sleep_in_line(&sleeper);
 	weir_link_put(link);
 	return ret;
+}
+
+/* Runs @op to its end. io->deadline_ns is on the host's clock. */
+long weir_call(const struct weir_handle *handle, u32 op,
+	       const struct weir_io *io)
+{
+	return call(handle, op, io);
+}
+
+long weir_call_ioctl(const struct weir_handle *handle, u32 op,
+		     const struct weir_io __user *user)
+{
+	struct weir_io io __uninitialized;
+
+	if (weir_copy_in(&io, user, sizeof(io)))
+		return -EFAULT;
+	weir_call_host_deadline(&io);
+	return call(handle, op, &io);
 }

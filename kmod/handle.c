@@ -93,17 +93,6 @@ static long handle_change(struct weir_object *object, const void __user *user)
 	return ret;
 }
 
-static long handle_op(struct weir_handle *handle, unsigned int op,
-		      const void __user *user)
-{
-	struct weir_io io;
-
-	if (copy_from_user(&io, user, sizeof(io)))
-		return -EFAULT;
-	weir_call_host_deadline(&io);
-	return weir_call(handle, op, &io);
-}
-
 static int check_access(const struct weir_handle *handle, unsigned long access)
 {
 	if (access & ~WEIR_ACCESS_ALL)
@@ -111,15 +100,13 @@ static int check_access(const struct weir_handle *handle, unsigned long access)
 	return access & ~handle->access ? -EACCES : 0;
 }
 
-static long handle_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
+static noinline long handle_control(struct weir_handle *handle,
+				    unsigned int cmd, unsigned long arg)
 {
-	struct weir_handle *handle = file->private_data;
 	struct weir_object *object = handle->object;
 	void __user *user = (void __user *)arg;
 
 	switch (cmd) {
-	case WEIR_OP_SEND ... WEIR_OP_TAKE_BUF:
-		return handle_op(handle, cmd, user);
 	case WEIR_IOC_KICK:
 		return arg ? -EINVAL : (long)weir_core_kick(&object->core);
 	case WEIR_IOC_SUBMIT:
@@ -148,6 +135,15 @@ static long handle_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
 	default:
 		return -ENOTTY;
 	}
+}
+
+/* The operations go first, and spare themselves the others' stack frames. */
+static long handle_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
+{
+	if (cmd - WEIR_OP(0) < WEIR_OPS)
+		return weir_call_ioctl(file->private_data, cmd,
+				       (void __user *)arg);
+	return handle_control(file->private_data, cmd, arg);
 }
 
 static ssize_t handle_transfer(struct file *file, u32 op,

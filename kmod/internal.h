@@ -202,7 +202,7 @@ struct weir_link {
 
 struct weir_link *weir_link_find(const struct weir_handle *handle);
 struct weir_link *weir_link_get(const struct weir_handle *handle, u32 roles);
-void weir_link_put(struct weir_link *link);
+void weir_link_put_last(struct weir_link *link);
 long weir_member_join(const struct weir_handle *handle, u32 roles);
 void weir_member_leave(const struct weir_handle *handle);
 void weir_member_release(const struct weir_handle *handle);
@@ -210,6 +210,13 @@ void weir_member_exit(struct weir_object *object);
 void weir_member_name(struct weir_object *object,
 		      struct weir_ioc_holders *list);
 void weir_member_work(struct work_struct *work);
+
+/* The caller has a reference to the object besides the link's. */
+static inline void weir_link_put(struct weir_link *link)
+{
+	if (unlikely(!refcount_dec_not_one(&link->refs)))
+		weir_link_put_last(link);
+}
 
 /* space.c: noticing that an address space has ended */
 
@@ -227,6 +234,8 @@ void weir_repair(struct weir_core *core, u32 member);
 struct weir_link *weir_call_admit(const struct weir_handle *handle, u32 op);
 long weir_call(const struct weir_handle *handle, u32 op,
 	       const struct weir_io *io);
+long weir_call_ioctl(const struct weir_handle *handle, u32 op,
+		     const struct weir_io __user *user);
 s64 weir_call_clock_offset(void);
 void weir_call_host_deadline(struct weir_io *io);
 

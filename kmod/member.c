@@ -121,8 +121,7 @@ static void link_destroy(struct weir_link *link)
 	link_free(link);
 }
 
-/* The caller has a reference to the object besides the link's. */
-void weir_link_put(struct weir_link *link)
+void weir_link_put_last(struct weir_link *link)
 {
 	struct weir_object *object = link->object;
 
@@ -243,7 +242,8 @@ static noinline int take_roles(struct weir_object *object,
 /* Returns a reference to the caller's link, as a sender, a receiver or neither. */
 struct weir_link *weir_link_get(const struct weir_handle *handle, u32 roles)
 {
-	struct weir_link *link = weir_link_find(handle) ?: link_create(handle);
+	struct weir_link *link = link_find(handle->object, handle) ?:
+					 link_create(handle);
 	int ret;
 
 	if (IS_ERR(link) || likely(!(roles & ~READ_ONCE(link->member->roles))))

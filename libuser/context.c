@@ -2,7 +2,6 @@
 /* Contexts, and the names in them. */
 #include <fcntl.h>
 #include <stdlib.h>
-#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -41,19 +40,6 @@ u64 weir_epoch(void)
 		return epoch;
 	fresh = __atomic_add_fetch(&newest, 1, __ATOMIC_RELAXED);
 	return try_cmpxchg(weir_epoch_word, &epoch, fresh) ? fresh : epoch;
-}
-
-/* Leaves errno alone, for the sake of signal handlers. */
-long weir_ioctl(int fd, unsigned int cmd, uintptr_t arg)
-{
-	int saved = errno;
-	long ret = ioctl(fd, cmd, arg);
-
-	if (ret < 0) {
-		ret = -errno;
-		errno = saved;
-	}
-	return ret;
 }
 
 /* Reads a size-prefixed structure, from an older or a newer program. */

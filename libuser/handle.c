@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* A handle's life, its membership, and its one way to call the core. */
+/* A handle's life, and its membership. */
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -8,13 +8,6 @@
 #include "internal.h"
 
 #define OPEN_FLAGS (WEIR_SEND | WEIR_RECV | WEIR_NO_MAP)
-
-long weir_handle_call(struct weir_queue *q, unsigned int cmd, uintptr_t arg)
-{
-	if (q->local)
-		return weir_local_call(q->local, q->info.access, cmd, arg);
-	return weir_ioctl(q->fd, cmd, arg);
-}
 
 /* Returns the member's id. Joins once in each process, without a lock. */
 int weir_handle_join(struct weir_queue *q)
@@ -30,17 +23,6 @@ int weir_handle_join(struct weir_queue *q)
 	    !try_cmpxchg(&q->joined, &old, epoch << WEIR_SEAT_SHIFT | id))
 		weir_handle_call(q, WEIR_IOC_LEAVE, 0);
 	return id;
-}
-
-/* Runs one operation in the core, and records its failure. */
-long weir_handle_op(struct weir_queue *q, unsigned int op,
-		    const struct weir_io *io)
-{
-	long ret = weir_handle_join(q);
-
-	if (ret > 0)
-		ret = weir_handle_call(q, op, (uintptr_t)io);
-	return ret < 0 ? weir_fail_op(op, ret) : ret;
 }
 
 static size_t shadow_size(const struct weir_queue *q)

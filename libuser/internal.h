@@ -4,6 +4,7 @@
 #define WEIR_INTERNAL_H
 
 #include <assert.h>
+#include <sys/ioctl.h>
 #include <weir.h>
 #include <weir/config.h>
 #include <weir/ring.h>
@@ -40,7 +41,6 @@ bool weir_epoch_prepare(void);
 u64 weir_epoch(void);
 
 void weir_context_put(struct weir *w);
-long weir_ioctl(int fd, unsigned int cmd, uintptr_t arg);
 int weir_fail_local(const char *what);
 int weir_name_arg(char to[WEIR_NAME_SIZE], const char *name);
 int weir_fail_name(int error, const char *noun, const char *name);
@@ -48,6 +48,19 @@ const char *weir_noun(u32 type);
 int weir_open_name(struct weir *w, const char *name, const char *noun,
 		   u32 access);
 int weir_sized_in(void *to, size_t size, const void *from, size_t from_size);
+
+/* Leaves errno alone, for the sake of signal handlers. */
+static inline long weir_ioctl(int fd, unsigned int cmd, uintptr_t arg)
+{
+	int saved = errno;
+	long ret = ioctl(fd, cmd, arg);
+
+	if (ret < 0) {
+		ret = -errno;
+		errno = saved;
+	}
+	return ret;
+}
 
 static inline ktime_t weir_deadline(int64_t timeout_ns)
 {
@@ -171,10 +184,7 @@ static __always_inline u32 weir_seat_member(const u64 *seat)
 	return weir_seat_is_valid(seat, &value) ? weir_word_member(value) : 0;
 }
 
-long weir_handle_call(struct weir_queue *q, unsigned int cmd, uintptr_t arg);
 int weir_handle_join(struct weir_queue *q);
-long weir_handle_op(struct weir_queue *q, unsigned int op,
-		    const struct weir_io *io);
 int weir_handle_create(struct weir *w, const struct weir_target *target,
 		       union weir_out out);
 int weir_handle_open(struct weir *w, const char *name, u32 type,
@@ -241,7 +251,13 @@ int weir_mapped_wait(struct weir_queue *q, enum weir_side side, u64 state,
 int weir_mapped_put_slowly(struct weir_queue *q, u32 ring, u32 index, u64 word,
 			   u32 len);
 int weir_mapped_kick(struct weir_queue *q);
-ktime_t weir_wait_deadline(struct weir_wait *wait);
+
+static inline ktime_t weir_wait_deadline(struct weir_wait *wait)
+{
+	if (!wait->deadline)
+		wait->deadline = weir_deadline(wait->timeout_ns);
+	return wait->deadline;
+}
 
 /* message.c: struct weir_msg to and from the core's form */
 
@@ -300,6 +316,26 @@ void weir_local_put(struct weir_local_queue *queue);
 void *weir_local_memory(struct weir_local_queue *queue);
 long weir_local_call(struct weir_local_queue *queue, u32 access,
 		     unsigned int cmd, uintptr_t arg);
+
+/* The one way from a handle to its core. */
+static inline long weir_handle_call(struct weir_queue *q, unsigned int cmd,
+				    uintptr_t arg)
+{
+	if (q->local)
+		return weir_local_call(q->local, q->info.access, cmd, arg);
+	return weir_ioctl(q->fd, cmd, arg);
+}
+
+/* Runs one operation in the core, and records its failure. */
+static inline long weir_handle_op(struct weir_queue *q, unsigned int op,
+				  const struct weir_io *io)
+{
+	long ret = weir_seat_member(&q->joined) ?: (long)weir_handle_join(q);
+
+	if (ret > 0)
+		ret = weir_handle_call(q, op, (uintptr_t)io);
+	return ret < 0 ? weir_fail_op(op, ret) : ret;
+}
 
 /* local_port.c: what WEIR_IOC_SUBMIT and a port are to the module */
 

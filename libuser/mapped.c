@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The mapped door when its first try fails: joining, spinning and growth. */
+#include <sched.h>
+
 #include "mapped.h"
 
 #define GATHER_CELLS 256ULL
@@ -8,7 +10,7 @@
 #define GLANCE_NS 2000
 #define LINGER_NS 100000
 #define SHORT_SPIN_TRIES 16
-#define TRIES_PER_CLOCK 32
+#define LONG_SPIN_TRIES 80
 #define MAX_BACKOFF 1023U
 
 static bool habit_is_due(struct weir_habit *habit)
@@ -72,13 +74,6 @@ static void gather(struct weir_queue *q, enum weir_side side,
 	habit_learn(habit, flowing);
 }
 
-ktime_t weir_wait_deadline(struct weir_wait *wait)
-{
-	if (!wait->deadline)
-		wait->deadline = weir_deadline(wait->timeout_ns);
-	return wait->deadline;
-}
-
 /* The core checks the access and the role, once for each process and side. */
 static int take_seat(struct weir_queue *q, enum weir_side side)
 {
@@ -136,35 +131,42 @@ static int attempt(struct weir_queue *q, enum weir_side side, u64 state,
 	return ret;
 }
 
+static bool may_help(int ret)
+{
+	return ret == -EAGAIN || ret == -EBUSY;
+}
+
 /*
- * A long spin must outlast the wake-up of a sleeping peer, or two processes that
- * answer each other would never get out of sleeping in turn.
+ * Lingering must outlast the wake-up of a sleeping peer, or two processes that
+ * answer each other would never get out of sleeping in turn. It yields, since the
+ * peer may be waiting for this very processor.
  */
 static int spin(struct weir_queue *q, enum weir_side side, u64 state, u32 room,
 		struct weir_wait *wait, struct weir_hold *hold)
 {
 	struct weir_habit *habit = &q->spin[side].linger;
+	bool in_time = true;
 	ktime_t until = 0;
-	int ret;
+	int ret = -EAGAIN;
 
-	for (u32 tries = 1;; tries++) {
-		ret = attempt(q, side, state, room, hold);
-		if (ret != -EAGAIN && ret != -EBUSY)
-			break;
-		ret = WEIR_ASK;
+	for (u32 tries = 0; may_help(ret) && in_time; tries++) {
 		if (tries == SHORT_SPIN_TRIES) {
 			if (!habit_is_due(habit))
 				break;
 			until = min(ktime_get() + LINGER_NS,
 				    weir_wait_deadline(wait));
-		} else if (!(tries % TRIES_PER_CLOCK) && ktime_get() >= until) {
-			break;
 		}
-		cpu_relax();
+		if (tries < LONG_SPIN_TRIES) {
+			cpu_relax();
+		} else {
+			sched_yield();
+			in_time = ktime_get() < until;
+		}
+		ret = attempt(q, side, state, room, hold);
 	}
 	if (until)
-		habit_learn(habit, !ret);
-	return ret;
+		habit_learn(habit, !ret && in_time);
+	return may_help(ret) ? WEIR_ASK : ret;
 }
 
 int weir_mapped_wait(struct weir_queue *q, enum weir_side side, u64 state,
@@ -172,15 +174,13 @@ int weir_mapped_wait(struct weir_queue *q, enum weir_side side, u64 state,
 {
 	int ret;
 
-	if (!weir_mapped_newest(q))
-		return WEIR_ASK;
 	if (!weir_seat_member(&q->seats[side])) {
 		ret = take_seat(q, side);
 		if (ret)
 			return ret;
 	}
 	ret = attempt(q, side, state, room, hold);
-	if (ret != -EAGAIN && ret != -EBUSY)
+	if (!may_help(ret))
 		return ret;
 	if (wait->timeout_ns <= 0)
 		return ret == -EBUSY ? WEIR_ASK : ret;

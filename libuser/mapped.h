@@ -42,6 +42,8 @@ static __always_inline int weir_mapped_get(struct weir_queue *q,
 
 	if (likely(weir_mapped_try(q, side, state, room, hold)))
 		return 0;
+	if (!weir_mapped_newest(q))
+		return WEIR_ASK;
 	ret = weir_mapped_wait(q, side, state, room, wait, &waited);
 	if (!ret)
 		*hold = waited;

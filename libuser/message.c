@@ -102,8 +102,9 @@ void weir_msg_result(struct weir_queue *q, unsigned int op,
 }
 
 /* One call, for up to WEIR_CALL_MSGS messages. Returns how many, or an error. */
-int weir_call_msgs(struct weir_queue *q, unsigned int op, struct weir_msg *msgs,
-		   unsigned int count, ktime_t deadline, u32 flags)
+__flatten int weir_call_msgs(struct weir_queue *q, unsigned int op,
+			     struct weir_msg *msgs, unsigned int count,
+			     ktime_t deadline, u32 flags)
 {
 	struct weir_iomsg iomsgs[WEIR_CALL_MSGS];
 	struct weir_io io = {

@@ -30,9 +30,11 @@ typedef s64 ktime_t;
 #define NSEC_PER_SEC 1000000000LL
 
 #define __user
+#define __uninitialized
 #define __maybe_unused __attribute__((__unused__))
 #define __aligned(n) __attribute__((__aligned__(n)))
 #define __printf(a, b) __attribute__((__format__(printf, a, b)))
+#define __flatten __attribute__((__flatten__))
 #define noinline __attribute__((__noinline__))
 #define likely(x) __builtin_expect(!!(x), 1)
 #define unlikely(x) __builtin_expect(!!(x), 0)
@@ -144,6 +146,7 @@ static inline bool copy_to_user(void *to, const void *from, size_t len)
 }
 
 #define copy_from_user copy_to_user
+#define weir_copy_words_in copy_to_user
 #define weir_copy_in copy_to_user
 #define weir_copy_out copy_to_user
 #define fault_in_readable(p, len) (!(p) && (len))

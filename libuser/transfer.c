@@ -104,9 +104,9 @@ static __always_inline int recv_mapped(struct weir_queue *q, void *buf,
 	return 0;
 }
 
-static noinline long call_bytes(struct weir_queue *q, unsigned int op,
-				const void *bytes, u32 len, u32 priority,
-				struct weir_wait *wait)
+static __always_inline long call_bytes(struct weir_queue *q, unsigned int op,
+				       const void *bytes, u32 len, u32 priority,
+				       struct weir_wait *wait)
 {
 	struct weir_io io = {
 		.addr = (uintptr_t)bytes,

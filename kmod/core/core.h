@@ -272,12 +272,31 @@ static __always_inline int weir_core_try(struct weir_core *core,
 }
 
 /* hold.c: getting and putting, for callers that do not have the lock */
-int weir_core_put(struct weir_core *core, u32 id, struct weir_hold *hold);
+int weir_core_put_slowly(struct weir_core *core, u32 id,
+			 struct weir_hold *hold);
 int weir_core_release(struct weir_core *core, struct weir_hold *hold);
 void weir_core_undo(struct weir_core *core, struct weir_hold *hold);
 int weir_core_offer(struct weir_core *core, struct weir_waiter *waiter);
 int weir_core_consume(struct weir_core *core, struct weir_waiter *waiter,
 		      ktime_t deadline);
+
+static __always_inline void weir_core_wake(struct weir_core *core, u32 id)
+{
+	/* Pairs with weir_line_publish(). */
+	if (smp_load_acquire(&core->flags) & WEIR_FLAG_WAKE(weir_ring_side(id)))
+		weir_core_kick(core);
+}
+
+/* The hold ends, whatever the result. */
+static __always_inline int weir_core_put(struct weir_core *core, u32 id,
+					 struct weir_hold *hold)
+{
+	if (unlikely(!weir_put_quickly(&core->map, weir_core_newest(core), id,
+				       hold)))
+		return weir_core_put_slowly(core, id, hold);
+	weir_core_wake(core, id);
+	return 0;
+}
 
 /* parcel.c: who owns a buffer that a queue carries */
 bool weir_parcel_is_valid(struct weir_core *pool,
@@ -337,7 +356,21 @@ struct weir_op {
 	bool manages; /* it affects every user of the queue */
 };
 
-const struct weir_op *weir_op_find(u32 op);
+#define WEIR_OPS 16
+extern const struct weir_op weir_ops[WEIR_OPS];
+
+/* Returns NULL for a number that is not one of the core's operations. */
+static __always_inline const struct weir_op *weir_op_find(u32 op)
+{
+	u32 nr = op - WEIR_OP(0);
+	const struct weir_op *found;
+
+	if (nr >= WEIR_OPS)
+		return NULL;
+	found = &weir_ops[array_index_nospec(nr, WEIR_OPS)];
+	return found->run ? found : NULL;
+}
+
 long weir_request_run(struct weir_request *req);
 long weir_request_resume(struct weir_request *req);
 int weir_request_cancel(struct weir_request *req);

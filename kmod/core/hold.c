@@ -10,8 +10,7 @@ void weir_core_undo(struct weir_core *core, struct weir_hold *hold)
 }
 
 /* The ring has been outgrown, or the queue has ended. */
-static noinline int put_locked(struct weir_core *core, u32 id,
-			       struct weir_hold *hold)
+static int put_locked(struct weir_core *core, u32 id, struct weir_hold *hold)
 {
 	int ret;
 
@@ -23,16 +22,11 @@ static noinline int put_locked(struct weir_core *core, u32 id,
 	return ret;
 }
 
-/* The hold ends, whatever the result. */
-int weir_core_put(struct weir_core *core, u32 id, struct weir_hold *hold)
+int weir_core_put_slowly(struct weir_core *core, u32 id, struct weir_hold *hold)
 {
-	if (unlikely(!weir_put_quickly(&core->map, weir_core_newest(core), id,
-				       hold) &&
-		     weir_put(&core->map, weir_core_newest(core), id, hold)))
+	if (weir_put(&core->map, weir_core_newest(core), id, hold))
 		return put_locked(core, id, hold);
-	/* Pairs with weir_line_publish(). */
-	if (smp_load_acquire(&core->flags) & WEIR_FLAG_WAKE(weir_ring_side(id)))
-		weir_core_kick(core);
+	weir_core_wake(core, id);
 	return 0;
 }
 

@@ -112,7 +112,7 @@ static long op_requeue(struct weir_request *req)
 	.needs = WEIR_CAN_END, .access = WEIR_ACCESS_SEND, .manages = true
 
 /* A lease is its own permission, so ending one needs no access. */
-static const struct weir_op ops[] = {
+const struct weir_op weir_ops[WEIR_OPS] = {
 	[NR(WEIR_OP_SEND)] = { .run = weir_op_send, SENDS(WEIR_CAN_SEND) },
 	[NR(WEIR_OP_RECV)] = { .run = weir_op_recv, RECEIVES(WEIR_CAN_RECV) },
 	[NR(WEIR_OP_SEND_BATCH)] = { .run = weir_op_send_batch,
@@ -145,18 +145,6 @@ static const struct weir_op ops[] = {
 				   RECEIVES(WEIR_CAN_TAKE_BUF) },
 };
 
-/* Returns NULL for a number that is not one of the core's operations. */
-const struct weir_op *weir_op_find(u32 op)
-{
-	u32 nr = op - WEIR_OP(0);
-	const struct weir_op *found;
-
-	if (nr >= ARRAY_SIZE(ops))
-		return NULL;
-	found = &ops[array_index_nospec(nr, ARRAY_SIZE(ops))];
-	return found->run ? found : NULL;
-}
-
 /*
  * Runs a request whose caller has the access for it. After WEIR_PARKED, and its
  * waiter's wake(), call weir_request_resume() or weir_request_abandon().
@@ -176,7 +164,12 @@ long weir_request_run(struct weir_request *req)
 	/* Or a sender could pass off what the cell held before as its own. */
 	if (io->flags & WEIR_IO_IN_PLACE && !req->may_map)
 		return -EACCES;
-	ret = op->run(req);
+	/* An indirect call is dear where speculation is mitigated. */
+	if (req->op == WEIR_OP_SEND)
+		ret = weir_op_send(req);
+	else
+		ret = req->op == WEIR_OP_RECV ? weir_op_recv(req) :
+						op->run(req);
 	if (core->config.type == WEIR_TYPE_TOPIC)
 		weir_host_pump(core);
 	return ret;

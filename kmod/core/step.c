@@ -57,23 +57,6 @@ int weir_step_join(struct weir_step *step, enum weir_side side, u32 room)
 	return weir_line_join(req->core, waiter, deadline);
 }
 
-/* Fills in step->msg for the cell that the request has got. */
-void weir_step_describe(struct weir_step *step, bool leased)
-{
-	const struct weir_waiter *waiter = &step->req->waiter;
-	const struct weir_map *map = &step->req->core->map;
-	const struct weir_hold *hold = &waiter->hold;
-	struct weir_iomsg *msg = &step->msg;
-	bool is_message = weir_word_ring(hold->word) != WEIR_FREE_RING;
-
-	msg->len = is_message ? hold->len : map->msg_size;
-	msg->lease = leased ? weir_lease_of(map, hold->word) : 0;
-	msg->cell = hold->index;
-	msg->deliveries = is_message ? waiter->deliveries : 0;
-	msg->priority = is_message ? weir_word_priority(hold->word) : 0;
-	msg->flags = 0;
-}
-
 /* Leaves the message that the request holds with its caller. */
 void weir_step_lease(struct weir_step *step)
 {

@@ -15,14 +15,15 @@ static int check_outgoing(struct weir_core *core, const struct weir_iomsg *msg)
 	return msg->priority < core->config.priorities ? 0 : -EINVAL;
 }
 
-static int publish(struct weir_core *core, struct weir_hold *hold,
-		   const struct weir_iomsg *msg)
+static __always_inline int publish(struct weir_core *core,
+				   struct weir_hold *hold,
+				   const struct weir_iomsg *msg)
 {
 	WRITE_ONCE(hold->cell->len, msg->len);
 	return weir_core_put(core, WEIR_READY_RING(msg->priority), hold);
 }
 
-static int send_one(struct weir_step *step)
+static __always_inline int send_one(struct weir_step *step)
 {
 	struct weir_waiter *waiter = &step->req->waiter;
 	struct weir_core *core = step->req->core;
@@ -48,7 +49,7 @@ static void mark_dropped(struct weir_iomsg __user *user, bool dropped)
 	put_user(dropped ? WEIR_IOMSG_DROPPED : 0, &user->flags);
 }
 
-static int send_and_mark(struct weir_step *step)
+static __always_inline int send_and_mark(struct weir_step *step)
 {
 	int ret = step->msg.flags & ~WEIR_IOMSG_DROPPED ? -EINVAL :
 							  send_one(step);
@@ -61,7 +62,7 @@ static int send_and_mark(struct weir_step *step)
 }
 
 /* Gets a message and hands it over, still held. */
-static int receive(struct weir_step *step, bool leased)
+static __always_inline int receive(struct weir_step *step, bool leased)
 {
 	struct weir_request *req = step->req;
 	struct weir_hold *hold = &req->waiter.hold;
@@ -85,7 +86,7 @@ static int receive(struct weir_step *step, bool leased)
 	return 0;
 }
 
-static int recv_one(struct weir_step *step)
+static __always_inline int recv_one(struct weir_step *step)
 {
 	int ret = receive(step, false);
 
@@ -195,7 +196,7 @@ static int nack_one(struct weir_step *step)
 	return ret;
 }
 
-static struct weir_step only_step(struct weir_request *req)
+static __always_inline struct weir_step only_step(struct weir_request *req)
 {
 	return (struct weir_step){
 		.req = req,
