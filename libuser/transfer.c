@@ -17,6 +17,8 @@ static __always_inline void copy_ends(u8 *to, const u8 *from, size_t len,
 }
 
 #define SHORT_MAX 64
+#define RUN_MAX 16U
+#define RUN_MAX_LEN 256U
 
 static __always_inline bool is_short(size_t len)
 {
@@ -37,6 +39,8 @@ static __always_inline void copy(void *to, const void *from, size_t len)
 {
 	if (is_short(len))
 		copy_short(to, from, len);
+	else if (len - 4 < 4)
+		copy_ends(to, from, len, 4);
 	else if (len)
 		memcpy(to, from, len);
 }
@@ -178,6 +182,33 @@ static __always_inline int send_msg(struct weir_queue *q, struct weir_msg *msg,
 	return send_mapped(q, msg->data, msg->len, msg->priority, wait);
 }
 
+/*
+ * A put waits for the stores before it, so one message at a time means one cache
+ * miss at a time. This writes a run of them before it puts any. Returns how many
+ * it sent, which may be none.
+ */
+static unsigned int send_run(struct weir_queue *q, struct weir_msg *msgs,
+			     unsigned int count)
+{
+	struct weir_hold holds[RUN_MAX];
+	unsigned int held = 0, sent = 0;
+
+	while (held < min(count, RUN_MAX) && msgs[held].data &&
+	       !msgs[held].priority &&
+	       msgs[held].len <= min(q->map.msg_size, RUN_MAX_LEN) &&
+	       weir_mapped_try(q, WEIR_SENDERS, WEIR_HELD, 0, &holds[held]))
+		held++;
+	for (unsigned int i = 0; i < held; i++) {
+		msgs[i].flags = 0;
+		copy(holds[i].data, msgs[i].data, msgs[i].len);
+	}
+	while (sent < held && !publish(q, &holds[sent], msgs[sent].len, 0))
+		sent++;
+	for (unsigned int i = sent + 1; i < held; i++)
+		weir_mapped_put(q, WEIR_FREE_RING, &holds[i]);
+	return sent;
+}
+
 static __always_inline int recv_msg(struct weir_queue *q, struct weir_msg *msg,
 				    struct weir_wait *wait)
 {
@@ -276,6 +307,12 @@ static __always_inline int batch(struct weir_queue *q, unsigned int op,
 		return weir_fail_errno(-EFAULT);
 	count = min(count, (unsigned int)INT32_MAX);
 	do {
+		ret = op == WEIR_OP_SEND_BATCH ?
+			      send_run(q, &msgs[done], count - done) :
+			      0;
+		done += ret;
+		if (ret)
+			continue;
 		ret = mapped(q, &msgs[done], &wait);
 		if (likely(!ret)) {
 			done++;
