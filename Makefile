@@ -47,7 +47,7 @@ EXAMPLES := $(patsubst %.c,build/%,$(wildcard examples/*.c))
 OPTIONAL_EXAMPLES := build/examples/uv_loop
 OBJS := $(LIB_OBJS) $(TOOL_OBJS) $(EXAMPLES:=.o)
 
-.PHONY: all user module guest selftests demo demo-local test install uninstall clean FORCE
+.PHONY: all user module guest selftests demo demo-local test model-long install uninstall clean FORCE
 
 all: user module
 
@@ -131,6 +131,10 @@ demo-local: build/examples/local_jobs
 
 selftests: user $(OPTIONAL_EXAMPLES) | build/.deps-test
 	$(Q)$(MAKE) -C selftests suite
+
+# Larger configurations of the Spin model.
+model-long:
+	$(Q)WEIR_MODEL_LONG=1 selftests/run protocol
 
 test:
 	$(Q)selftests/run --kernel $(KERNEL) $(TESTS)

@@ -86,6 +86,8 @@ void weir_prep_terminate(struct io_uring_sqe *sqe, struct weir_queue *q);
  */
 void weir_prep_cancel(struct io_uring_sqe *sqe, struct weir_queue *q,
 		      uint64_t user_data);
+void weir_prep_cancel_acquire(struct io_uring_sqe *sqe, struct weir_pool *p,
+			      uint64_t user_data);
 
 #pragma GCC visibility pop
 

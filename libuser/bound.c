@@ -124,6 +124,8 @@ static long call_one(struct weir_queue *q, unsigned int op,
 		.deadline_ns = weir_deadline(timeout_ns),
 	};
 
+	if (op == WEIR_OP_RECV_BUF)
+		return weir_linger_op(q, op, &io);
 	return weir_handle_op(q, op, &io);
 }
 

@@ -250,6 +250,8 @@ int weir_mapped_wait(struct weir_queue *q, enum weir_side side, u64 state,
 		     u32 room, struct weir_wait *wait, struct weir_hold *hold);
 int weir_mapped_put_slowly(struct weir_queue *q, u32 ring, u32 index, u64 word,
 			   u32 len);
+long weir_linger_op(struct weir_queue *q, unsigned int op,
+		    const struct weir_io *io);
 int weir_mapped_kick(struct weir_queue *q);
 
 static inline ktime_t weir_wait_deadline(struct weir_wait *wait)

@@ -8,6 +8,7 @@
 #define GATHER_NS 80000
 #define GLANCE_CELLS 3
 #define GLANCE_NS 2000
+#define BACKLOG_CELLS 16
 #define LINGER_NS 100000
 #define SHORT_SPIN_TRIES 16
 #define LONG_SPIN_TRIES 80
@@ -33,6 +34,12 @@ static void habit_learn(struct weir_habit *habit, bool worked)
 		WRITE_ONCE(habit->skip, old);
 }
 
+static struct weir_ring first_ring(struct weir_queue *q, enum weir_side side)
+{
+	return weir_ring(&q->map, weir_mapped_newest(q),
+			 weir_first_ring(&q->map, side));
+}
+
 static bool is_filled(const struct weir_ring *ring, u64 position)
 {
 	struct weir_probe probe = { .position = position };
@@ -48,8 +55,7 @@ static bool is_filled(const struct weir_ring *ring, u64 position)
 static void gather(struct weir_queue *q, enum weir_side side,
 		   struct weir_wait *wait)
 {
-	struct weir_ring ring = weir_ring(&q->map, weir_mapped_newest(q),
-					  weir_first_ring(&q->map, side));
+	struct weir_ring ring = first_ring(q, side);
 	u64 cells = min((ring.mask + 1) / 4, GATHER_CELLS), head;
 	struct weir_habit *habit = &q->spin[side].gather;
 	ktime_t start, now;
@@ -131,6 +137,15 @@ static int attempt(struct weir_queue *q, enum weir_side side, u64 state,
 	return ret;
 }
 
+/* After a long yield, shows that the time went to the peer and not a stranger. */
+static bool has_backlog(struct weir_queue *q, enum weir_side side)
+{
+	struct weir_ring ring = first_ring(q, side);
+
+	return is_filled(&ring,
+			 weir_ring_hint(&ring, WEIR_HEAD) + BACKLOG_CELLS);
+}
+
 static bool may_help(int ret)
 {
 	return ret == -EAGAIN || ret == -EBUSY;
@@ -165,8 +180,31 @@ static int spin(struct weir_queue *q, enum weir_side side, u64 state, u32 room,
 		ret = attempt(q, side, state, room, hold);
 	}
 	if (until)
-		habit_learn(habit, !ret && in_time);
+		habit_learn(habit, !ret && (in_time || has_backlog(q, side)));
 	return may_help(ret) ? WEIR_ASK : ret;
+}
+
+/* The same lingering, for a receive from a queue that cannot be mapped. */
+long weir_linger_op(struct weir_queue *q, unsigned int op,
+		    const struct weir_io *io)
+{
+	struct weir_habit *habit = &q->spin[WEIR_RECEIVERS].linger;
+	struct weir_io now = *io;
+	bool in_time = true;
+	ktime_t until = 0;
+	long ret;
+
+	if (io->deadline_ns <= WEIR_DEADLINE_NOW || !habit_is_due(habit))
+		return weir_handle_op(q, op, io);
+	now.deadline_ns = WEIR_DEADLINE_NOW;
+	while ((ret = weir_handle_op(q, op, &now)) == -EAGAIN && in_time) {
+		until = until ?: min(ktime_get() + LINGER_NS, io->deadline_ns);
+		sched_yield();
+		in_time = ktime_get() < until;
+	}
+	if (until)
+		habit_learn(habit, ret != -EAGAIN && in_time);
+	return ret == -EAGAIN ? weir_handle_op(q, op, io) : ret;
 }
 
 int weir_mapped_wait(struct weir_queue *q, enum weir_side side, u64 state,

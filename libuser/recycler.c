@@ -74,19 +74,27 @@ static int obtain(struct weir_recycler *r, struct weir_wait *wait,
 	return ret;
 }
 
-static __always_inline int lend(struct weir_recycler *r, struct weir_slot *slot,
-				struct weir_loan *loan)
+static __always_inline int fill_loan(struct weir_recycler *r,
+				     struct weir_slot *slot, u64 word,
+				     struct weir_loan *loan)
 {
-	if (unlikely(r->opts.held_ns)) {
+	loan->object = slot->object;
+	loan->reserved_ptr = r;
+	loan->reserved[0] = (uintptr_t)slot;
+	loan->reserved[1] = word;
+	return 0;
+}
+
+static int lend(struct weir_recycler *r, struct weir_slot *slot,
+		struct weir_loan *loan)
+{
+	if (r->opts.held_ns) {
 		WRITE_ONCE(slot->thread, gettid());
 		/* Pairs with the keeper's look at loans. */
 		smp_store_release(&slot->lent_at, ktime_get());
 	}
-	loan->object = slot->object;
-	loan->reserved_ptr = r;
-	loan->reserved[0] = (uintptr_t)slot;
-	loan->reserved[1] = READ_ONCE(slot->word) & ~WEIR_SLOT_WANTED;
-	return 0;
+	return fill_loan(r, slot, READ_ONCE(slot->word) & ~WEIR_SLOT_WANTED,
+			 loan);
 }
 
 static noinline int borrow_slowly(struct weir_recycler *r,
@@ -102,8 +110,8 @@ static noinline int borrow_slowly(struct weir_recycler *r,
 	return ret;
 }
 
-int weir_recycler_borrow(struct weir_recycler *r, struct weir_loan *loan,
-			 int64_t timeout_ns)
+static noinline int borrow(struct weir_recycler *r, struct weir_loan *loan,
+			   int64_t timeout_ns)
 {
 	struct weir_slot *slot = READ_ONCE(r->last_returned);
 
@@ -118,7 +126,21 @@ int weir_recycler_borrow(struct weir_recycler *r, struct weir_loan *loan,
 	return lend(r, slot, loan);
 }
 
-static __always_inline int end_loan(struct weir_loan *loan, bool keep)
+/* With no callback to run and no time to keep, the usual case makes no call. */
+int weir_recycler_borrow(struct weir_recycler *r, struct weir_loan *loan,
+			 int64_t timeout_ns)
+{
+	struct weir_slot *slot = READ_ONCE(r->last_returned);
+	u64 word;
+
+	if (unlikely(!r->is_plain || !loan) || is_forked(r))
+		return borrow(r, loan, timeout_ns);
+	word = weir_slot_swap(slot, WEIR_SLOT_IDLE);
+	return likely(word) ? fill_loan(r, slot, word, loan) :
+			      borrow(r, loan, timeout_ns);
+}
+
+static noinline int end_loan(struct weir_loan *loan, bool keep)
 {
 	struct weir_recycler *r = loan ? loan->reserved_ptr : NULL;
 	struct weir_slot *slot;
@@ -144,7 +166,21 @@ static __always_inline int end_loan(struct weir_loan *loan, bool keep)
 
 int weir_loan_return(struct weir_loan *loan)
 {
-	return end_loan(loan, true);
+	struct weir_recycler *r = loan ? loan->reserved_ptr : NULL;
+	struct weir_slot *slot;
+	u64 word;
+
+	if (unlikely(!r || !r->is_plain) || is_forked(r))
+		return end_loan(loan, true);
+	slot = u64_to_user_ptr(loan->reserved[0]);
+	word = loan->reserved[1];
+	if (unlikely(READ_ONCE(r->last_returned) != slot) ||
+	    unlikely(!try_cmpxchg64(&slot->word, &word,
+				    weir_slot_word(word, WEIR_SLOT_IDLE))))
+		return end_loan(loan, true);
+	loan->object = NULL;
+	loan->reserved_ptr = NULL;
+	return 0;
 }
 
 int weir_loan_discard(struct weir_loan *loan)
@@ -189,6 +225,7 @@ static int start(struct weir_recycler *r)
 
 	r->has_keeper = opts->min_idle || opts->idle_ns || opts->max_age_ns ||
 			opts->held_ns;
+	r->is_plain = !r->has_keeper && !opts->validate && !opts->reset;
 	for (u32 i = 0; !(opts->flags & WEIR_LAZY) && i < opts->capacity; i++) {
 		ret = weir_slot_fill(r, &r->slots[i]);
 		if (ret)

@@ -39,6 +39,7 @@ struct weir_recycler {
 	struct weir_slot *slots;
 	struct weir_slot *last_returned;
 	bool has_keeper;
+	bool is_plain; /* it has no keeper, and checks no object */
 	pthread_t keeper;
 
 	/* Its own; each waiter's; and once it is closed, each claimed slot's. */
@@ -75,16 +76,24 @@ void weir_slot_empty(struct weir_recycler *r, struct weir_slot *slot);
 void weir_slots_close(struct weir_recycler *r);
 void weir_recycler_put(struct weir_recycler *r);
 
+/* Claims a slot that is in @state. Returns its new word, or else 0. */
+static __always_inline u64 weir_slot_swap(struct weir_slot *slot,
+					  enum weir_slot_state state)
+{
+	u64 old = READ_ONCE(slot->word);
+	u64 word = weir_slot_word(old + WEIR_SLOT_CLAIM, WEIR_SLOT_CLAIMED);
+
+	if ((old & WEIR_SLOT_STATE) != state ||
+	    !try_cmpxchg64(&slot->word, &old, word))
+		return 0;
+	return word;
+}
+
 static __always_inline bool weir_slot_claim(struct weir_recycler *r,
 					    struct weir_slot *slot,
 					    enum weir_slot_state state)
 {
-	u64 word = READ_ONCE(slot->word);
-
-	if ((word & WEIR_SLOT_STATE) != state ||
-	    !try_cmpxchg64(&slot->word, &word,
-			   weir_slot_word(word + WEIR_SLOT_CLAIM,
-					  WEIR_SLOT_CLAIMED)))
+	if (!weir_slot_swap(slot, state))
 		return false;
 	if (unlikely(r->opts.min_idle) && state == WEIR_SLOT_IDLE)
 		weir_slot_count_idle(r, -1);

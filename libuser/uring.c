@@ -125,3 +125,9 @@ void weir_prep_cancel(struct io_uring_sqe *sqe, struct weir_queue *q,
 {
 	prep(sqe, q, WEIR_OP_CANCEL, user_data, 0, 0);
 }
+
+void weir_prep_cancel_acquire(struct io_uring_sqe *sqe, struct weir_pool *p,
+			      uint64_t user_data)
+{
+	weir_prep_cancel(sqe, &p->handle, user_data);
+}

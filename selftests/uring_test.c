@@ -127,15 +127,20 @@ static void start_cancel(uint64_t tag)
 }
 
 /* The two completions may come in either order. */
-static void cancel(uint64_t tag)
+static void expect_cancelled(uint64_t tag)
 {
-	start_cancel(tag);
 	for (int i = 0; i < 2; i++) {
 		struct weir_completion cqe = next_cqe();
 
 		CHECK(cqe.tag == tag || cqe.tag == OTHER_TAG);
 		CHECK_EQ(cqe.tag == tag ? -ECANCELED : 0, cqe.result);
 	}
+}
+
+static void cancel(uint64_t tag)
+{
+	start_cancel(tag);
+	expect_cancelled(tag);
 }
 
 TEST_F(ring, commands_that_need_not_wait)
@@ -200,6 +205,29 @@ TEST_F(ring, cancel_ends_only_the_command_that_it_names)
 	ASSERT_EQ(1, numbers[0]);
 	ASSERT_EQ(0, numbers[1]);
 	ASSERT_EQ(2, numbers[2]);
+}
+
+TEST_F(ring, cancelled_acquire_takes_nothing)
+{
+	struct weir_pool_opts opts = { .size = sizeof(opts), .capacity = 1 };
+	struct weir_iomsg wanted = {};
+	struct io_uring_sqe *sqe;
+	struct weir_pool *pool;
+	struct weir_buf held;
+
+	ASSERT_EQ(0, weir_pool_create(scene.w, NULL, &opts, &pool));
+	ASSERT_EQ(0, weir_pool_acquire(pool, &held, 0));
+	sqe = next_sqe();
+	weir_prep_acquire(sqe, pool, &wanted, 1, WEIR_FOREVER);
+	submit(sqe, 0);
+	sqe = next_sqe();
+	weir_prep_cancel_acquire(sqe, pool, 0);
+	submit(sqe, OTHER_TAG);
+	expect_cancelled(0);
+
+	ASSERT_EQ(0, weir_pool_release(pool, &held));
+	ASSERT_EQ(0, weir_pool_acquire(pool, &held, 0));
+	weir_pool_close(pool);
 }
 
 TEST_F(ring, parked_sends_keep_their_order)

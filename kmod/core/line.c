@@ -180,6 +180,16 @@ static void deadline_passed(struct weir_core *core, struct weir_alarm *alarm)
 			 -ETIMEDOUT);
 }
 
+/* With nobody ahead and no need to wait, no flag has to go up and come down. */
+static int serve_at_once(struct weir_core *core, struct weir_waiter *waiter)
+{
+	if (core->lines[waiter->side].count || core->terminated)
+		return -EAGAIN;
+	waiter->parked = false;
+	waiter->result = weir_grant(core, waiter);
+	return waiter->result;
+}
+
 /*
  * Returns the waiter's result if it can be served at once. Otherwise that is
  * WEIR_PARKED, or -EAGAIN if @deadline says not to wait.
@@ -191,6 +201,11 @@ int weir_line_join(struct weir_core *core, struct weir_waiter *waiter,
 	int result;
 
 	mutex_lock(&core->lock);
+	result = serve_at_once(core, waiter);
+	if (result != -EAGAIN) {
+		weir_core_unlock(core);
+		return result;
+	}
 	weir_alarm_init(&waiter->deadline);
 	waiter->result = WEIR_PARKED;
 	list_add_tail(&waiter->link, &line->waiters);
