@@ -5,6 +5,7 @@
 #   make demo        kill workers while they work, and lose nothing
 #   make demo-local  threads and retries, with no module, no guest and no root
 #   make test        the selftests; takes KERNEL=debug and TESTS="queue cli"
+#   make model-long  the Spin model in larger configurations
 #   make bench       weir and its peers, side by side
 #   make lint        style and static checks; make format mends the layout
 #   make install     the library and the command; takes DESTDIR, PREFIX, LIBDIR

@@ -481,7 +481,7 @@ int weir_topic_subscribe(struct weir_topic *t, const char *name,
  * waiting requests. The caller releases each future with weir_future_put().
  */
 
-/* Copies the message. Sends go in in the order in which they were made. */
+/* Copies the message. Sends are accepted in the order of their calls. */
 int weir_queue_send_async(struct weir_queue *q, const void *data, size_t len,
 			  int64_t timeout_ns, struct weir_future **out);
 int weir_queue_send_priority_async(struct weir_queue *q, const void *data,

@@ -44,6 +44,7 @@ static void __exit weir_exit(void)
 module_init(weir_init);
 module_exit(weir_exit);
 
-MODULE_DESCRIPTION("Queues between processes that survive their death");
+MODULE_DESCRIPTION(
+	"Queues, pools and topics that survive the death of their users");
 MODULE_LICENSE("GPL");
 MODULE_VERSION(PACKAGE_VERSION);

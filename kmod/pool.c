@@ -185,7 +185,7 @@ static void scrub(struct work_struct *work)
 		if (scrubber->result)
 			return;
 
-		budget -= max(scrub_some(pool, budget), (u32)PAGE_SIZE);
+		budget -= max_t(u32, scrub_some(pool, budget), PAGE_SIZE);
 		if (pool->scrubbed == core->map.msg_size) {
 			pool->scrubbed = 0;
 			pool->woken = false;

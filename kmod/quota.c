@@ -16,9 +16,10 @@ static unsigned long limits[WEIR_RESOURCES] = {
 };
 
 module_param_named(max_user_bytes, limits[WEIR_BYTES], ulong, 0644);
-MODULE_PARM_DESC(max_user_bytes, "Memory for a user's queues and parked sends");
+MODULE_PARM_DESC(max_user_bytes,
+		 "Memory for a user's objects and parked sends");
 module_param_named(max_user_objects, limits[WEIR_OBJECTS], ulong, 0644);
-MODULE_PARM_DESC(max_user_objects, "Queues that a user may have created");
+MODULE_PARM_DESC(max_user_objects, "Objects that a user may have created");
 module_param_named(max_user_members, limits[WEIR_LINKS], ulong, 0644);
 MODULE_PARM_DESC(max_user_members, "Handles in use by a user's processes");
 module_param_named(max_user_parked, limits[WEIR_REQUESTS], ulong, 0644);

@@ -45,7 +45,7 @@ int weir_queue_attach(struct weir_queue *q, struct weir_pool *p)
 static int open_pool(struct weir_queue *q)
 {
 	struct weir_ioc_stat stat;
-	struct weir_queue *pool;
+	struct weir_pool *pool;
 	int ret = weir_handle_call(q, WEIR_IOC_STAT, (uintptr_t)&stat);
 
 	if (ret)
@@ -54,16 +54,16 @@ static int open_pool(struct weir_queue *q)
 		return weir_fail(
 			-ENOLINK,
 			"the queue's pool has no name: pass a handle on it to weir_queue_attach()");
-	ret = weir_handle_open(q->w, stat.pool, WEIR_TYPE_POOL, 0, &pool);
+	ret = weir_pool_open(q->w, stat.pool, 0, &pool);
 	if (ret)
 		return ret;
 	/* If another thread was quicker, its handle will do. */
-	if (pool->info.id == q->info.pool_id)
-		attach(q, pool);
+	if (pool->handle.info.id == q->info.pool_id)
+		attach(q, &pool->handle);
 	else
 		ret = weir_fail(-EIDRM, "the queue's pool '%s' was removed",
 				stat.pool);
-	weir_queue_close(pool);
+	weir_pool_close(pool);
 	return ret;
 }
 

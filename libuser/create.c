@@ -199,7 +199,8 @@ int weir_create(struct weir *w, const char *name, u32 type,
 		ret = w->local ? create_local(w, &recipe, &target) :
 				 create_in_kernel(w, &recipe, &target);
 	if (!ret)
-		ret = weir_handle_create(w, &target, &q);
+		ret = weir_handle_create(w, &target,
+					 (union weir_out){ .queue = &q });
 	if (ret)
 		return ret;
 	ret = check_created(q, &recipe);

@@ -14,7 +14,7 @@ static __thread __attribute__((tls_model("initial-exec"))) struct {
 	char text[256];
 } last;
 
-int weir_fail(int error, const char *format, ...)
+void weir_record(const char *format, ...)
 {
 	va_list args;
 
@@ -27,7 +27,6 @@ int weir_fail(int error, const char *format, ...)
 			*c = '?';
 	}
 	last.format = NULL;
-	return error;
 }
 
 int weir_fail_later(int error, const char *format, u64 a, u64 b)
@@ -38,6 +37,9 @@ int weir_fail_later(int error, const char *format, u64 a, u64 b)
 	last.error = error;
 	return error;
 }
+
+#define WRONG_KIND \
+	"that call is not for this kind of queue: one that is bound to a pool carries only buffers, its subscribers can only take them, and nobody receives from a topic"
 
 static const char *describe(int error)
 {
@@ -51,7 +53,7 @@ static const char *describe(int error)
 	case ENOBUFS:
 		return "the queue is full, and its policy is not to wait";
 	case ESTALE:
-		return "this process does not hold that lease: it has ended or expired, or is another's";
+		return "this process does not hold that lease: it ended, expired or is another's";
 	case EUCLEAN:
 		return "the queue or pool is corrupt: a process wrote over its mapping";
 	case EFAULT:
@@ -59,15 +61,15 @@ static const char *describe(int error)
 	case ENOMEM:
 		return "there is not enough memory, in the system or under a cgroup's limit";
 	case EDQUOT:
-		return "a limit is reached on objects, their memory or users, or waiting requests: see /sys/module/weir/parameters";
+		return "a limit for this user is reached: see /sys/module/weir/parameters";
 	case EUSERS:
 		return "16383 processes are using it already";
 	case EOPNOTSUPP:
-		return "using a queue after fork needs the kernel module, and this context is local";
+		return "use after fork needs the kernel module, and this context is local";
 	case EXDEV:
 		return "futures of different contexts cannot be combined";
 	case EPROTOTYPE:
-		return "that call is not for this kind of queue: one that is bound to a pool carries only buffers, its subscribers can only take them, and nobody receives from a topic";
+		return WRONG_KIND;
 	case ENOLINK:
 		return "this process has no handle on the queue's pool";
 	case EMFILE:
@@ -77,9 +79,9 @@ static const char *describe(int error)
 	}
 }
 
-int weir_fail_errno(int error)
+void weir_record_errno(int error)
 {
-	return weir_fail_later(error, describe(error), 0, 0);
+	weir_fail_later(error, describe(error), 0, 0);
 }
 
 static const char *describe_sending(int error)
@@ -94,7 +96,7 @@ static const char *describe_sending(int error)
 	case EACCES:
 		return "this handle may not send";
 	case EPERM:
-		return "only the queue's owner, or a handle that may both send and receive, may do that";
+		return "only the queue's owner, or a handle that may also receive, may do that";
 	case EBUSY:
 		return "the queue is for one sender, and another process is that sender";
 	default:
@@ -155,7 +157,7 @@ const char *weir_last_error(void)
 
 	if (last.format) {
 		errno = -last.error;
-		weir_fail(last.error, last.format, last.a, last.b);
+		weir_record(last.format, last.a, last.b);
 		errno = saved;
 	}
 	return last.text[0] ? last.text : "no call has failed";

@@ -11,12 +11,21 @@
 
 /* error.c */
 
+void weir_record(const char *format, ...) __printf(1, 2);
+
 /* Each returns @error, a negative errno, after recording the sentence. */
-int weir_fail(int error, const char *format, ...) __printf(2, 3);
+#define weir_fail(error, ...) (weir_record(__VA_ARGS__), (error))
 /* Async-signal-safe: a literal, formatted with the numbers only when read. */
 int weir_fail_later(int error, const char *format, u64 a, u64 b);
 /* For the errors that mean the same after any call. Async-signal-safe. */
-int weir_fail_errno(int error);
+void weir_record_errno(int error);
+
+static inline int weir_fail_errno(int error)
+{
+	weir_record_errno(error);
+	return error;
+}
+
 /* The same, for the result of one of the core's operations. */
 int weir_fail_op(unsigned int op, int error);
 /* For that call only: WEIR_OP_RESERVE on a pool. */
@@ -221,8 +230,8 @@ static inline int weir_check_stat_size(const u32 *size)
 {
 	if (size && *size >= sizeof(u64))
 		return 0;
-	weir_fail(-EINVAL, "set the size field to the size of its structure");
-	return -EINVAL;
+	return weir_fail(-EINVAL,
+			 "set the size field to the size of its structure");
 }
 
 int weir_stat_fetch(struct weir_queue *q, const u32 *size,

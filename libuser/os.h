@@ -39,10 +39,11 @@ typedef s64 ktime_t;
 #define likely(x) __builtin_expect(!!(x), 1)
 #define unlikely(x) __builtin_expect(!!(x), 0)
 
+#define BIT(nr) (1UL << (nr))
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
-#define ALIGN(x, a) (((x) + (a)-1) / (a) * (a))
+#define ALIGN(x, a) ((((x) + (a)) - 1) / (a) * (a))
 #define container_of(ptr, type, member) \
-	((type *)((char *)(ptr)-offsetof(type, member)))
+	((type *)(((char *)(ptr)) - offsetof(type, member)))
 
 #define min(a, b)                              \
 	({                                     \

@@ -105,9 +105,7 @@ int weir_stat_fetch(struct weir_queue *q, const u32 *size,
 	if (ret)
 		return ret;
 	ret = weir_handle_call(q, WEIR_IOC_STAT, (uintptr_t)stat);
-	if (ret)
-		weir_fail_errno(ret);
-	return ret;
+	return ret ? weir_fail_errno(ret) : 0;
 }
 
 u32 weir_stat_flags(struct weir_queue *q, const struct weir_ioc_stat *stat)

@@ -97,10 +97,8 @@ static __always_inline int recv_mapped(struct weir_queue *q, void *buf,
 {
 	int ret;
 
-	if (unlikely(!buf && room)) {
-		weir_fail_errno(-EFAULT);
-		return -EFAULT;
-	}
+	if (unlikely(!buf && room))
+		return weir_fail_errno(-EFAULT);
 	ret = get_mapped(q, WEIR_OP_RECV, WEIR_HELD, room, wait, hold);
 	if (unlikely(ret))
 		return ret;

@@ -31,6 +31,10 @@ USER_IGNORES := $(USER_IGNORES),PREFER_DEFINED_ATTRIBUTE_MACRO,PREFER_FALLTHROUG
 USER_IGNORES := $(USER_IGNORES),PREFER_KERNEL_TYPES,SSCANF_TO_KSTRTO,NAKED_SSCANF
 # One file may test the kernel's version.
 COMPAT_IGNORES := LINUX_VERSION_CODE,CONSTANT_COMPARISON
+# These define the kernel's macros for user space, and are as unruly as those.
+SHIMS := libuser/os.h libuser/list.h
+SHIM_IGNORES := $(USER_IGNORES),ARCH_DEFINES,EMBEDDED_FUNCTION_NAME,MEMORY_BARRIER
+SHIM_IGNORES := $(SHIM_IGNORES),MACRO_ARG_PRECEDENCE,MACRO_ARG_REUSE,MACRO_ARG_UNUSED
 CHECKPATCH = source=$$(scripts/cache source) && \
 	xargs -n4 -P$$(nproc) "$$source/scripts/checkpatch.pl"
 
@@ -38,7 +42,8 @@ lint-checkpatch:
 	$(call msg,LINT,checkpatch)
 	$(Q)echo $(filter-out %/compat.h,$(filter kmod/%,$(C_FILES))) | { $(CHECKPATCH); }
 	$(Q)echo kmod/compat.h | { $(CHECKPATCH) --ignore $(COMPAT_IGNORES); }
-	$(Q)echo $(filter-out kmod/%,$(C_FILES)) | \
+	$(Q)echo $(SHIMS) | { $(CHECKPATCH) --ignore $(SHIM_IGNORES); }
+	$(Q)echo $(filter-out kmod/% $(SHIMS),$(C_FILES)) | \
 		{ $(CHECKPATCH) --ignore $(USER_IGNORES); }
 
 lint-shell:

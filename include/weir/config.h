@@ -17,6 +17,9 @@
 #define WEIR_DEFAULT_BUFFERS 16U
 #define WEIR_DEFAULT_INBOX 64U
 
+#define WEIR_NAME_CHARS \
+	"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
+
 #define WEIR_QUEUE_FLAGS                                     \
 	(WEIR_CONFIG_ONE_SENDER | WEIR_CONFIG_ONE_RECEIVER | \
 	 WEIR_CONFIG_FAIR | WEIR_CONFIG_ELASTIC)
@@ -42,8 +45,7 @@ static inline const char *weir_check_name(const char *name)
 		return "a name must have 1 to 63 characters";
 	if (name[0] == '.' || name[0] == '-')
 		return "a name must not begin with '.' or '-'";
-	if (len != strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789"
-				"ABCDEFGHIJKLMNOPQRSTUVWXYZ._-"))
+	if (len != strspn(name, WEIR_NAME_CHARS))
 		return "a name may only have letters, digits, '.', '_' and '-'";
 	return NULL;
 }

@@ -38,7 +38,8 @@ enum weir_side {
 #define WEIR_FLAG_LINE(side) (0x04U << (side))
 /* The rings do not tell this side the whole story: it must ask the core. */
 #define WEIR_FLAG_ASK(side) (0x10U << (side))
-#define WEIR_FLAG_CLOSED(side) (WEIR_FLAG_LINE(side) | WEIR_FLAG_ASK(side))
+#define WEIR_FLAG_CLOSED(side) \
+	((WEIR_FLAG_LINE(0) | WEIR_FLAG_ASK(0)) << (side))
 /* The core has an answer to a full queue other than to wait. */
 #define WEIR_FLAG_POLICY 0x40U
 #define WEIR_FLAG_REMOVED 0x80U

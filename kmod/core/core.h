@@ -18,13 +18,13 @@
 #define WEIR_NO_CELL U32_MAX
 
 /* Which operations make sense on an object. */
-#define WEIR_CAN_SEND (1U << 0)
-#define WEIR_CAN_RECV (1U << 1)
-#define WEIR_CAN_RESERVE (1U << 2)
-#define WEIR_CAN_END (1U << 3)
-#define WEIR_CAN_SEND_BUF (1U << 4)
-#define WEIR_CAN_RECV_BUF (1U << 5)
-#define WEIR_CAN_TAKE_BUF (1U << 6)
+#define WEIR_CAN_SEND BIT(0)
+#define WEIR_CAN_RECV BIT(1)
+#define WEIR_CAN_RESERVE BIT(2)
+#define WEIR_CAN_END BIT(3)
+#define WEIR_CAN_SEND_BUF BIT(4)
+#define WEIR_CAN_RECV_BUF BIT(5)
+#define WEIR_CAN_TAKE_BUF BIT(6)
 
 struct weir_core;
 
