@@ -199,8 +199,7 @@ int weir_create(struct weir *w, const char *name, u32 type,
 		ret = w->local ? create_local(w, &recipe, &target) :
 				 create_in_kernel(w, &recipe, &target);
 	if (!ret)
-		ret = weir_handle_create(w, &target,
-					 (union weir_out){ .queue = &q });
+		ret = weir_handle_create(w, &target, &q);
 	if (ret)
 		return ret;
 	ret = check_created(q, &recipe);

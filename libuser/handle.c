@@ -125,7 +125,7 @@ void weir_hand_out(struct weir_queue *q, union weir_out out)
 
 /* Takes over the target's descriptor or local object. */
 int weir_handle_create(struct weir *w, const struct weir_target *target,
-		       union weir_out out)
+		       struct weir_queue **out)
 {
 	struct weir_queue *q = aligned_alloc(WEIR_APART, sizeof(*q));
 	int ret = -ENOMEM;
@@ -174,7 +174,8 @@ int weir_handle_open(struct weir *w, const char *name, u32 type,
 	target.fd = check_open(flags, out) ?:
 			    weir_open_name(w, name, weir_noun(type),
 					   flags & WEIR_ACCESS_ALL);
-	return target.fd < 0 ? target.fd : weir_handle_create(w, &target, out);
+	return target.fd < 0 ? target.fd :
+			       weir_handle_create(w, &target, out.queue);
 }
 
 int weir_queue_open(struct weir *w, const char *name, unsigned int flags,
@@ -208,7 +209,7 @@ int weir_handle_from_fd(struct weir *w, int fd, u32 type, unsigned int flags,
 	if (ret < 0)
 		return weir_fail_errno(ret);
 	target.fd = ret;
-	return weir_handle_create(w, &target, out);
+	return weir_handle_create(w, &target, out.queue);
 }
 
 int weir_queue_from_fd(struct weir *w, int fd, unsigned int flags,

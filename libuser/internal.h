@@ -195,7 +195,7 @@ static __always_inline u32 weir_seat_member(const u64 *seat)
 
 int weir_handle_join(struct weir_queue *q);
 int weir_handle_create(struct weir *w, const struct weir_target *target,
-		       union weir_out out);
+		       struct weir_queue **out);
 int weir_handle_open(struct weir *w, const char *name, u32 type,
 		     unsigned int flags, union weir_out out);
 int weir_handle_from_fd(struct weir *w, int fd, u32 type, unsigned int flags,

@@ -74,7 +74,7 @@ TEST_F(once, queue_is_private_by_default)
 	ASSERT_EQ(BOTH, access_of(OWNER, OTHER_TEAM, 0));
 	ASSERT_EQ(BOTH, access_of(0, 0, 0));
 	ASSERT_EQ(-EACCES, access_of(COLLEAGUE, TEAM, 0));
-	CHECK_SAYS("the mode of the queue");
+	CHECK_SAYS("the mode of '" SCENE_NAME "'");
 	ASSERT_EQ(-EACCES,
 		  scene_try_create(SCENE_NAME, OPTS(.flags = WEIR_IF_MISSING),
 				   &q));
