@@ -30,6 +30,7 @@ enum weir_resource {
 	WEIR_OBJECTS,
 	WEIR_LINKS,
 	WEIR_REQUESTS,
+	WEIR_WORKQUEUES,
 	WEIR_RESOURCES
 };
 
@@ -40,6 +41,35 @@ void weir_quota_put(struct weir_quota *quota, enum weir_resource resource);
 bool weir_quota_could_fit(u64 bytes);
 int weir_quota_charge(struct weir_quota *quota, size_t bytes);
 void weir_quota_uncharge(struct weir_quota *quota, size_t bytes);
+struct weir_shift *weir_quota_shift(struct weir_quota *quota);
+
+/* labour.c: work for users, in chunks that take turns */
+
+/* One user's. The lock also guards the node and the slot of each labour. */
+struct weir_shift {
+	spinlock_t lock;
+	u32 busy;
+	struct list_head waiting;
+};
+
+struct weir_labour {
+	struct work_struct work;
+	struct workqueue_struct *wq;
+	struct weir_shift *shift;
+	/* Does a few milliseconds' work at most. Returns whether there is more. */
+	bool (*chunk)(struct weir_labour *labour);
+	struct list_head node;
+	bool has_slot;
+};
+
+void weir_shift_init(struct weir_shift *shift);
+void weir_labour_init(struct weir_labour *labour, struct workqueue_struct *wq,
+		      struct weir_quota *quota,
+		      bool (*chunk)(struct weir_labour *labour));
+void weir_labour_start(struct weir_labour *labour);
+void weir_labour_stop(struct weir_labour *labour);
+struct workqueue_struct *weir_labour_queue(const char *name, u64 id,
+					   u32 concurrency);
 
 /* object.c: the core's host */
 

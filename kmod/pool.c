@@ -20,7 +20,7 @@ struct weir_pool {
 	struct weir_object *object;
 	struct page **pages[WEIR_MAX_BLOCKS]; /* a NULL page is uncommitted */
 
-	struct work_struct scrub_work;
+	struct weir_labour labour;
 	struct weir_waiter scrubber;
 	bool woken; /* @scrubber has a result */
 	u32 scrubbed; /* bytes of the buffer that it holds */
@@ -159,14 +159,13 @@ static void wake_scrubber(struct weir_waiter *waiter)
 		container_of(waiter, struct weir_pool, scrubber);
 
 	pool->woken = true;
-	queue_work(weir_work_wq, &pool->scrub_work);
+	weir_labour_start(&pool->labour);
 }
 
 /* It receives from the ring that buffers are released to, and frees them. */
-static void scrub(struct work_struct *work)
+static bool scrub(struct weir_labour *labour)
 {
-	struct weir_pool *pool =
-		container_of(work, struct weir_pool, scrub_work);
+	struct weir_pool *pool = container_of(labour, struct weir_pool, labour);
 	struct weir_waiter *scrubber = &pool->scrubber;
 	struct weir_core *core = &pool->object->core;
 	s32 budget = SCRUB_AT_ONCE;
@@ -177,13 +176,13 @@ static void scrub(struct work_struct *work)
 						    WEIR_DEADLINE_NEVER);
 
 			if (ret == WEIR_PARKED)
-				return;
+				return false;
 			scrubber->result = ret;
 			pool->woken = true;
 		}
 		/* The pool is removed or spoilt. */
 		if (scrubber->result)
-			return;
+			return false;
 
 		budget -= max_t(u32, scrub_some(pool, budget), PAGE_SIZE);
 		if (pool->scrubbed == core->map.msg_size) {
@@ -193,7 +192,7 @@ static void scrub(struct work_struct *work)
 			weir_core_put(core, WEIR_FREE_RING, &scrubber->hold);
 		}
 	}
-	queue_work(weir_work_wq, work);
+	return true;
 }
 
 int weir_pool_init(struct weir_object *object)
@@ -204,7 +203,7 @@ int weir_pool_init(struct weir_object *object)
 		return -ENOMEM;
 	pool->object = object;
 	pool->scrubber.wake = wake_scrubber;
-	INIT_WORK(&pool->scrub_work, scrub);
+	weir_labour_init(&pool->labour, weir_work_wq, object->quota, scrub);
 	object->pool = pool;
 	return 0;
 }
@@ -212,14 +211,14 @@ int weir_pool_init(struct weir_object *object)
 void weir_pool_start(struct weir_object *object)
 {
 	if (object->core.map.release_ring)
-		queue_work(weir_work_wq, &object->pool->scrub_work);
+		weir_labour_start(&object->pool->labour);
 }
 
 void weir_pool_free(struct weir_object *object)
 {
 	struct weir_pool *pool = object->pool;
 
-	disable_work_sync(&pool->scrub_work);
+	weir_labour_stop(&pool->labour);
 	for (u32 nr = 0; nr < weir_map_blocks(&object->core.map); nr++)
 		free_pages_of(pool->pages[nr], pages_in(&object->core.map, nr));
 	kfree(pool);

@@ -13,6 +13,7 @@ static unsigned long limits[WEIR_RESOURCES] = {
 	[WEIR_OBJECTS] = 8192,
 	[WEIR_LINKS] = 65536,
 	[WEIR_REQUESTS] = 65536,
+	[WEIR_WORKQUEUES] = 256,
 };
 
 module_param_named(max_user_bytes, limits[WEIR_BYTES], ulong, 0644);
@@ -24,12 +25,15 @@ module_param_named(max_user_members, limits[WEIR_LINKS], ulong, 0644);
 MODULE_PARM_DESC(max_user_members, "Handles in use by a user's processes");
 module_param_named(max_user_parked, limits[WEIR_REQUESTS], ulong, 0644);
 MODULE_PARM_DESC(max_user_parked, "A user's waiting asynchronous requests");
+module_param_named(max_user_workqueues, limits[WEIR_WORKQUEUES], ulong, 0644);
+MODULE_PARM_DESC(max_user_workqueues, "A user's kernel executors and drains");
 
 struct weir_quota {
 	struct hlist_node node;
 	kuid_t uid;
 	unsigned long refs;
 	unsigned long used[WEIR_RESOURCES];
+	struct weir_shift shift;
 };
 
 /* Guards the table and all that is in it. */
@@ -74,6 +78,7 @@ struct weir_quota *weir_quota_get(enum weir_resource resource)
 		if (!fresh)
 			return ERR_PTR(-ENOMEM);
 		fresh->uid = uid;
+		weir_shift_init(&fresh->shift);
 		spin_lock(&quota_lock);
 		quota = find(uid) ?: fresh;
 	}
@@ -126,4 +131,9 @@ void weir_quota_uncharge(struct weir_quota *quota, size_t bytes)
 	spin_lock(&quota_lock);
 	quota->used[WEIR_BYTES] -= bytes;
 	spin_unlock(&quota_lock);
+}
+
+struct weir_shift *weir_quota_shift(struct weir_quota *quota)
+{
+	return &quota->shift;
 }
