@@ -145,7 +145,7 @@ include scripts/lint.mk
 
 # Installing. DKMS installs the module: see dkms.conf.
 
-HEADERS := weir.h weir_objects.h weir_uring.h
+HEADERS := $(notdir $(wildcard include/*.h))
 
 install: build/libweir.so build/libweir.a build/weir
 	$(call msg,INSTALL,$(DESTDIR)$(PREFIX))
