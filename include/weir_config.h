@@ -10,7 +10,7 @@
 #define WEIR_CONFIG_API_H
 
 #include <stdio.h>
-#include <weir_executor.h>
+#include <weir_schedule.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -120,6 +120,12 @@ int weir_config_settings(const struct weir_config *config, const char *prefix,
 int weir_config_executor_settings(const struct weir_config *config,
 				  const char *prefix,
 				  struct weir_executor_settings *settings);
+/*
+ * Reads PREFIX.cron and .zone; or .every or .fixed-delay, and .initial-delay; and
+ * .paused. *@out is for the caller to free(), or NULL if they give no trigger.
+ */
+int weir_config_trigger(const struct weir_config *config, const char *prefix,
+			struct weir_trigger **out);
 
 /* Watches */
 
@@ -217,6 +223,11 @@ int weir_watch_bind_pool(struct weir_watch *watch, const char *name,
 			 struct weir_listener **out);
 int weir_watch_bind_executor(struct weir_watch *watch, const char *name,
 			     const char *prefix, struct weir_executor *ex,
+			     struct weir_listener **out);
+/* @fallback is copied, and is for when the keys give no trigger. NULL pauses. */
+int weir_watch_bind_schedule(struct weir_watch *watch, const char *name,
+			     const char *prefix, struct weir_schedule *job,
+			     const struct weir_trigger *fallback,
 			     struct weir_listener **out);
 
 #pragma GCC visibility pop

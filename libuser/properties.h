@@ -86,9 +86,21 @@ bool weir_config_differs(const struct weir_config *before,
 
 char *weir_trimmed(const char *text);
 
-/* suggest.c */
+/* keys.c */
 
-int weir_fail_unknown_key(const struct weir_config *config, const char *key,
-			  const char *suggestion);
+/* Of an object's keys, up to their last dot. */
+#define WEIR_PREFIX_MAX 255
+
+struct weir_key {
+	char text[WEIR_PREFIX_MAX + 32];
+};
+
+int weir_check_prefix(const char *prefix);
+const char *weir_key_into(struct weir_key *key, const char *prefix,
+			  const char *word);
+/* PREFIX.WORD, until the end of the enclosing block. */
+#define weir_key(prefix, word) weir_key_into(&(struct weir_key){}, prefix, word)
+int weir_check_slips(const struct weir_config *config, const char *prefix,
+		     const char *const *known);
 
 #endif /* WEIR_PROPERTIES_H */

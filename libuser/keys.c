@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Unknown keys, and the known ones that they may be slips for. */
+/* The keys under a prefix, and what an unknown one may be a slip for. */
 #include <ctype.h>
 
 #include "properties.h"
@@ -55,15 +55,6 @@ const char *weir_config_suggest(const char *word, const char *const *known)
 	return nearest;
 }
 
-int weir_fail_unknown_key(const struct weir_config *config, const char *key,
-			  const char *suggestion)
-{
-	if (!suggestion)
-		return weir_config_fail(config, key, "unknown key");
-	return weir_config_fail(config, key, "unknown key; did you mean '%s'?",
-				suggestion);
-}
-
 static bool is_known(const char *word, const char *const *known)
 {
 	while (*known && strcmp(*known, word) != 0)
@@ -71,18 +62,57 @@ static bool is_known(const char *word, const char *const *known)
 	return *known;
 }
 
-int weir_config_check_keys(const struct weir_config *config, const char *prefix,
-			   const char *const *known)
+static int check_keys(const struct weir_config *config, const char *prefix,
+		      const char *const *known, bool only_slips)
 {
 	const struct weir_property *property = NULL;
 
 	while ((property = weir_config_next(config, prefix, property))) {
-		const char *word = property->key + strlen(prefix ?: "");
+		const char *word = property->key + strlen(prefix), *meant;
 
-		if (!is_known(word, known))
-			return weir_fail_unknown_key(
+		if (is_known(word, known))
+			continue;
+		meant = weir_config_suggest(word, known);
+		if (meant)
+			return weir_config_fail(
 				config, property->key,
-				weir_config_suggest(word, known));
+				"unknown key; did you mean '%s%s'?",
+				weir_quote(prefix), meant);
+		if (!only_slips)
+			return weir_config_fail(config, property->key,
+						"unknown key");
 	}
 	return 0;
+}
+
+int weir_config_check_keys(const struct weir_config *config, const char *prefix,
+			   const char *const *known)
+{
+	return check_keys(config, prefix ?: "", known, false);
+}
+
+/* The program may keep keys of its own beside those of a bound object. */
+int weir_check_slips(const struct weir_config *config, const char *prefix,
+		     const char *const *known)
+{
+	return check_keys(config, weir_key(prefix, ""), known, true);
+}
+
+int weir_check_prefix(const char *prefix)
+{
+	if (prefix && strlen(prefix) <= WEIR_PREFIX_MAX)
+		return 0;
+	return weir_fail(-EINVAL, "the prefix is null, or longer than %d bytes",
+			 WEIR_PREFIX_MAX);
+}
+
+/* The prefix may be empty, or have its dot already. */
+const char *weir_key_into(struct weir_key *key, const char *prefix,
+			  const char *word)
+{
+	size_t len = strlen(prefix);
+
+	snprintf(key->text, sizeof(key->text), "%s%s%s", prefix,
+		 len && prefix[len - 1] != '.' ? "." : "", word);
+	return key->text;
 }
