@@ -127,6 +127,11 @@ static noinline long handle_control(struct weir_handle *handle,
 	case WEIR_IOC_JOIN:
 		return check_access(handle, arg) ?:
 						   weir_member_join(handle, arg);
+	case WEIR_IOC_DRAIN:
+	case WEIR_IOC_DRAIN_STOP:
+	case WEIR_IOC_DRAIN_FLUSH:
+	case WEIR_IOC_DRAIN_STAT:
+		return weir_drain_ioctl(handle, cmd, user);
 	case WEIR_IOC_LEAVE:
 		if (arg)
 			return -EINVAL;

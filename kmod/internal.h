@@ -5,6 +5,7 @@
  * Locks, outermost first:
  *
  *	io_uring's uring_lock, epoll's mtx
+ *	weir_object.drain_lock, then weir_drain.lock
  *	mmap_lock
  *	weir_object.roster_lock, or a topic's lock
  *	weir_core.lock, then that of its dead-letter queue or its pool
@@ -104,6 +105,9 @@ struct weir_object {
 
 	void *blocks[WEIR_MAX_BLOCKS];
 
+	struct mutex drain_lock;
+	struct weir_drain *drain;
+
 	/* At most one of these, by what it is. */
 	struct weir_pool *pool;
 	struct weir_topic *topic;
@@ -170,6 +174,7 @@ struct weir_owner weir_owner_of(struct weir_object *object);
 void weir_owner_change(struct weir_object *object, const kgid_t *gid,
 		       const u32 *mode);
 bool weir_owner_is_caller(struct weir_object *object);
+bool weir_owner_may_manage(struct weir_object *object, kuid_t maker);
 u32 weir_owner_access(struct weir_object *object);
 bool weir_owner_may_open(struct weir_object *object, u32 access);
 
@@ -194,6 +199,12 @@ static inline bool weir_handle_may_map(const struct weir_handle *handle)
 struct file *weir_handle_file(struct weir_object *object, u32 access);
 struct weir_handle *weir_handle_of(struct file *file);
 int weir_install_fd(struct file *file);
+
+/* drain.c */
+
+long weir_drain_ioctl(const struct weir_handle *handle, unsigned int cmd,
+		      void __user *user);
+void weir_drain_adopt(struct weir_object *object);
 
 /* member.c: which address spaces use which objects */
 
@@ -240,6 +251,9 @@ void weir_member_exit(struct weir_object *object);
 void weir_member_name(struct weir_object *object,
 		      struct weir_ioc_holders *list);
 void weir_member_work(struct work_struct *work);
+struct weir_member *weir_member_enlist(struct weir_object *object, u32 roles);
+void weir_member_dismiss(struct weir_object *object,
+			 struct weir_member *member);
 
 /* The caller has a reference to the object besides the link's. */
 static inline void weir_link_put(struct weir_link *link)

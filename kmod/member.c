@@ -60,18 +60,11 @@ void weir_host_leave_pool(void *cookie)
 	weir_link_put(cookie);
 }
 
-static struct weir_member *member_get(struct weir_object *object)
+static struct weir_member *member_create(struct weir_object *object,
+					 struct pid *tgid)
 {
 	struct weir_member *member;
-	struct weir_link *link;
 	int ret;
-
-	list_for_each_entry(link, &object->links, object_node) {
-		if (link->mm == current->mm) {
-			link->member->links++;
-			return link->member;
-		}
-	}
 
 	member = kzalloc(sizeof(*member), GFP_KERNEL_ACCOUNT);
 	if (!member)
@@ -83,10 +76,23 @@ static struct weir_member *member_get(struct weir_object *object)
 		kfree(member);
 		return ERR_PTR(ret == -EBUSY ? -EUSERS : ret);
 	}
-	member->tgid = get_pid(task_tgid(current));
+	member->tgid = get_pid(tgid);
 	member->links = 1;
 	object->members++;
 	return member;
+}
+
+static struct weir_member *member_get(struct weir_object *object)
+{
+	struct weir_link *link;
+
+	list_for_each_entry(link, &object->links, object_node) {
+		if (link->mm == current->mm) {
+			link->member->links++;
+			return link->member;
+		}
+	}
+	return member_create(object, task_tgid(current));
 }
 
 static void member_put(struct weir_object *object, struct weir_member *member)
@@ -344,4 +350,30 @@ void weir_member_work(struct work_struct *work)
 	end_dead_links(object);
 	mutex_unlock(&object->roster_lock);
 	weir_object_put(object);
+}
+
+/* A member that is the kernel itself, and counts as a process would. */
+struct weir_member *weir_member_enlist(struct weir_object *object, u32 roles)
+{
+	struct weir_member *member;
+	int ret;
+
+	mutex_lock(&object->roster_lock);
+	member = member_create(object, NULL);
+	mutex_unlock(&object->roster_lock);
+	if (IS_ERR(member))
+		return member;
+	ret = take_roles(object, member, roles);
+	if (ret) {
+		weir_member_dismiss(object, member);
+		return ERR_PTR(ret);
+	}
+	return member;
+}
+
+void weir_member_dismiss(struct weir_object *object, struct weir_member *member)
+{
+	guard(mutex)(&object->roster_lock);
+
+	member_put(object, member);
 }

@@ -47,6 +47,12 @@ bool weir_owner_is_caller(struct weir_object *object)
 	       capable(CAP_FOWNER);
 }
 
+/* What a user has attached to an object is for that user, and for its owner. */
+bool weir_owner_may_manage(struct weir_object *object, kuid_t maker)
+{
+	return uid_eq(current_fsuid(), maker) || weir_owner_is_caller(object);
+}
+
 /* The WEIR_ACCESS_* that the mode gives the caller, as it would for a file. */
 u32 weir_owner_access(struct weir_object *object)
 {

@@ -114,6 +114,7 @@ static void object_free(struct weir_object *object)
 	mem_cgroup_put(object->memcg);
 	xa_destroy(&object->member_ids);
 	mutex_destroy(&object->roster_lock);
+	mutex_destroy(&object->drain_lock);
 	kfree(object);
 }
 
@@ -124,6 +125,10 @@ void weir_object_put(struct weir_object *object)
 	while (object && refcount_dec_and_test(&object->refs)) {
 		struct weir_core *next = object->core.dead_letter;
 
+		if (object->drain) {
+			weir_drain_adopt(object);
+			return;
+		}
 		object_free(object);
 		object = next ? weir_object_of(next) : NULL;
 	}
@@ -182,6 +187,7 @@ struct weir_object *weir_object_create(const struct weir_ioc_config *config,
 	object->quota = quota;
 	object->memcg = get_mem_cgroup_from_mm(current->mm);
 	mutex_init(&object->roster_lock);
+	mutex_init(&object->drain_lock);
 	INIT_LIST_HEAD(&object->links);
 	xa_init_flags(&object->member_ids, XA_FLAGS_ALLOC1);
 	INIT_WORK(&object->repair_work, weir_member_work);

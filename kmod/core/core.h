@@ -130,6 +130,8 @@ struct weir_core {
 	struct weir_line lines[WEIR_SIDES];
 	struct timerqueue_head alarms;
 	bool news; /* pollers may have something to see */
+	/* Tells a receiver of the host's that a sender has found no room. */
+	void (*on_full)(struct weir_core *core);
 
 	/* Messages to deliver again, by priority, and how many in all. */
 	struct weir_cell_list retry[WEIR_MAX_PRIORITIES];
@@ -277,6 +279,8 @@ int weir_core_put_slowly(struct weir_core *core, u32 id,
 int weir_core_release(struct weir_core *core, struct weir_hold *hold);
 void weir_core_undo(struct weir_core *core, struct weir_hold *hold);
 int weir_core_offer(struct weir_core *core, struct weir_waiter *waiter);
+int weir_core_consume_as(struct weir_core *core, struct weir_waiter *waiter,
+			 u32 member, ktime_t deadline);
 int weir_core_consume(struct weir_core *core, struct weir_waiter *waiter,
 		      ktime_t deadline);
 

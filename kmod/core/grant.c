@@ -87,6 +87,8 @@ static int overflow(struct weir_core *core, struct weir_waiter *waiter,
 	u32 policy = core->config.overflow;
 	int ret;
 
+	if (core->on_full)
+		core->on_full(core);
 	if (policy == WEIR_FULL_WAIT)
 		return -EAGAIN;
 	if (policy == WEIR_FULL_DISCARD_OLDEST) {

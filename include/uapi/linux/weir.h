@@ -264,4 +264,36 @@ struct weir_completion {
 #define WEIR_OP_RECV_BUF WEIR_OP(14) /* gives leases of the pool's */
 #define WEIR_OP_TAKE_BUF WEIR_OP(15) /* gives leases of the queue's */
 
+/* Drains: the kernel appends a queue's messages to a file. */
+
+#define WEIR_DRAINING_RAW (1U << 0) /* no newline after each message */
+#define WEIR_DRAINING_SYNC (1U << 1) /* sync before cells are freed */
+
+struct weir_ioc_drain {
+	__s32 fd;
+	__u32 flags; /* WEIR_DRAINING_* */
+	__s64 sync_ns; /* sync this long after a write; 0: never */
+};
+
+struct weir_ioc_drain_stat {
+	__aligned_u64 path; /* in: where to put it, with its NUL */
+	__u32 path_size; /* in: 0 asks for none */
+	__u32 flags;
+	__s64 sync_ns;
+	__u32 uid;
+	__u32 ended;
+	__s32 error; /* what holds it up now, or ended it */
+	__s32 last_error;
+	__aligned_u64 messages;
+	__aligned_u64 bytes;
+	__aligned_u64 syncs;
+	__aligned_u64 errors;
+};
+
+#define WEIR_IOC_DRAIN _IOW(WEIR_IOC_TYPE, 0x40, struct weir_ioc_drain)
+#define WEIR_IOC_DRAIN_STOP _IO(WEIR_IOC_TYPE, 0x41)
+#define WEIR_IOC_DRAIN_FLUSH _IOW(WEIR_IOC_TYPE, 0x42, __s64) /* a deadline */
+#define WEIR_IOC_DRAIN_STAT \
+	_IOWR(WEIR_IOC_TYPE, 0x43, struct weir_ioc_drain_stat)
+
 #endif /* _UAPI_LINUX_WEIR_H */
