@@ -64,7 +64,7 @@ struct weir_drain {
 	struct weir_batch batch;
 	ktime_t sync_due; /* 0 while there is nothing to sync */
 	ktime_t backoff;
-	ktime_t give_up_at; /* for an orphan that cannot write */
+	ktime_t failing_since; /* as an orphan */
 	u64 orphan_taken;
 
 	bool ended;

@@ -211,10 +211,9 @@ static bool has_waited_enough(struct weir_drain *drain, int error)
 {
 	ktime_t now = ktime_get();
 
-	if (!drain->give_up_at)
-		drain->give_up_at =
-			now + ktime_set(READ_ONCE(orphan_drain_secs), 0);
-	if (now < drain->give_up_at)
+	drain->failing_since = drain->failing_since ?: now;
+	if (now - drain->failing_since <
+	    ktime_set(READ_ONCE(orphan_drain_secs), 0))
 		return false;
 	pr_notice_ratelimited(
 		"weir: dropped an abandoned queue that could not be drained: error %d\n",
@@ -295,7 +294,7 @@ static bool drain_some(struct weir_drain *drain, bool orphan)
 		}
 		WRITE_ONCE(drain->error, 0);
 		drain->backoff = 0;
-		drain->give_up_at = 0;
+		drain->failing_since = 0;
 		weir_flush_answer(drain, ticket);
 
 		if ((dry && dry != -EAGAIN) ||

@@ -105,7 +105,7 @@ struct weir_object {
 
 	void *blocks[WEIR_MAX_BLOCKS];
 
-	struct mutex drain_lock;
+	struct mutex drain_lock; /* guards the next */
 	struct weir_drain *drain;
 
 	/* At most one of these, by what it is. */

@@ -4,8 +4,8 @@
 
 #include "internal.h"
 
-static_assert(!(WEIR_DRAIN_RAW - WEIR_DRAINING_RAW), "raw");
-static_assert(!(WEIR_DRAIN_SYNC - WEIR_DRAINING_SYNC), "sync");
+SAME(WEIR_DRAIN_RAW, WEIR_DRAINING_RAW);
+SAME(WEIR_DRAIN_SYNC, WEIR_DRAINING_SYNC);
 
 static const char *describe(int error)
 {
@@ -13,7 +13,7 @@ static const char *describe(int error)
 	case ENXIO:
 		return "the queue has no drain";
 	case EPROTOTYPE:
-		return "only a queue of bytes can be drained: not a topic, and not a queue that carries buffers";
+		return "only a queue of bytes can be drained, not a topic or a bound queue";
 	case EACCES:
 		return "a drain receives, and this handle may not";
 	case EPERM:
@@ -23,9 +23,9 @@ static const char *describe(int error)
 	case EBADF:
 		return "a drain needs a descriptor that is open for writing";
 	case EMEDIUMTYPE:
-		return "a drain needs a regular file on a local file system, opened without O_DIRECT";
+		return "a drain needs a regular file on a local file system, without O_DIRECT";
 	case EDQUOT:
-		return "this user's limit is reached: see max_user_workqueues and max_user_bytes in /sys/module/weir/parameters";
+		return "this user has reached the module's max_user_workqueues or max_user_bytes";
 	default:
 		return NULL;
 	}

@@ -9,6 +9,9 @@
 #include <weir/config.h>
 #include <weir/ring.h>
 
+/* For values that pass between the caller and the core with no translation. */
+#define SAME(ours, theirs) static_assert(!((ours) - (theirs)), #ours)
+
 /* error.c */
 
 void weir_record(const char *format, ...) __printf(1, 2);

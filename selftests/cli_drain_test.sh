@@ -31,7 +31,7 @@ test_drains_and_rotates_with_no_process_left()
 
 test_refusals()
 {
-	create
+	create --capacity 4
 	refuses 2 "give a FILE" weir drain "$q"
 	refuses 2 "never, always or a time" weir drain "$q" log --sync soon
 	refuses 1 "cannot open" weir drain "$q" missing/log

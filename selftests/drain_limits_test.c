@@ -76,7 +76,8 @@ TEST_F(drain, bad_arguments_change_nothing)
 {
 	int fd = drain_create(NULL, OPTS()), queue = weir_queue_fd(scene.q);
 	char path[4];
-	struct weir_ioc_drain_stat stat = { (uintptr_t)path, sizeof(path) };
+	struct weir_ioc_drain_stat stat = { .path = (uintptr_t)path,
+					    .path_size = sizeof(path) };
 	struct weir_queue_opts bound = { .size = sizeof(bound) };
 	struct weir *local;
 	struct weir_queue *q;

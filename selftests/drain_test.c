@@ -6,7 +6,8 @@
 
 TEST_F(once, lines_and_raw_bytes_are_appended)
 {
-	struct weir_drain_opts raw = { sizeof(raw), WEIR_DRAIN_RAW };
+	struct weir_drain_opts raw = { .size = sizeof(raw),
+				       .flags = WEIR_DRAIN_RAW };
 	struct weir_drain_stat stat;
 	int fd = log_create();
 
@@ -46,7 +47,7 @@ TEST_F(once, message_larger_than_a_batch)
 	ASSERT_EQ(sizeof(big), strspn(log_text(fd), "x"));
 }
 
-static atomic_uint *accepted;
+static _Atomic unsigned int *accepted;
 static int shared_log;
 
 static void send_for_ever(void)
@@ -210,11 +211,12 @@ TEST_F(once, orphan_waits_for_room)
 
 TEST_F(once, abandoned_subscription_gets_what_its_topic_held_up)
 {
-	struct weir_queue_opts opts = { .size = sizeof(opts), .capacity = 8 };
+	struct weir_queue_opts opts = { .size = sizeof(opts), .capacity = 512 };
 	int fd = small_disk_log();
 	struct weir_queue *q;
 
-	ASSERT_EQ(0, weir_topic_create(scene.w, NULL, NULL, &scene.topic));
+	ASSERT_EQ(0, weir_topic_create(scene.w, NULL, &opts, &scene.topic));
+	opts.capacity = 8;
 	ASSERT_EQ(0, weir_topic_subscribe(scene.topic, NULL, &opts, &q));
 	ASSERT_EQ(0, weir_drain_start(q, fd, NULL));
 	scene.q = weir_topic_queue(scene.topic);
@@ -244,7 +246,8 @@ TEST_F(once, flush_covers_every_priority_through_growth)
 
 TEST_F(once, sync_policies)
 {
-	struct weir_drain_opts opts = { sizeof(opts), WEIR_DRAIN_SYNC };
+	struct weir_drain_opts opts = { .size = sizeof(opts),
+					.flags = WEIR_DRAIN_SYNC };
 	int fd = drain_create(NULL, OPTS());
 
 	ASSERT_EQ(0, weir_drain_start(scene.q, fd, &opts));
