@@ -201,26 +201,26 @@ struct weir_declared {
 };
 
 /*
- * Begins the definition of a static function of (void *arg), with its trigger:
+ * Begins the definition of static int64_t NAME_job(void *arg), with its trigger:
  *
  *	WEIR_SCHEDULED(rotate_logs, WEIR_CRON("@daily"))
  *	{
  *		return rotate(arg);
  *	}
  */
-#define WEIR_SCHEDULED(fn, ...)                                                \
-	static int64_t fn(void *arg);                                          \
-	static const struct weir_trigger weir_trigger_##fn = { __VA_ARGS__ };  \
-	static struct weir_declared weir_declared_##fn = { #fn, fn,            \
-							   &weir_trigger_##fn, \
-							   NULL, NULL };       \
-	static struct weir_declared *weir_entry_##fn                           \
+#define WEIR_SCHEDULED(name, ...)                                              \
+	static int64_t name##_job(void *arg);                                  \
+	static const struct weir_trigger name##_trigger = { __VA_ARGS__ };     \
+	static struct weir_declared name##_declared = { #name, name##_job,     \
+							&name##_trigger, NULL, \
+							NULL };                \
+	static struct weir_declared *name##_entry                              \
 		__attribute__((used, section("weir_scheduled"))) =             \
-			&weir_declared_##fn;                                   \
-	static int64_t fn(void *arg __attribute__((unused)))
+			&name##_declared;                                      \
+	static int64_t name##_job(void *arg __attribute__((unused)))
 
 /* Its handle, which the scheduler keeps until it is closed; else NULL. */
-#define WEIR_SCHEDULE_OF(fn) (weir_declared_##fn.job)
+#define WEIR_SCHEDULE_OF(name) (name##_declared.job)
 
 /* For the call below. */
 int weir_schedule_table(struct weir_scheduler *s,
