@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * A program that is retuned while it runs, with no event loop and no module. A
+ * A program that is tuned while it runs, with no event loop and no module. A
  * queue is bound to the keys under "jobs", and a worker reads its own setting
  * afresh for each job. Run it with a file, and edit that:
  *

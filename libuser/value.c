@@ -6,6 +6,7 @@
 
 #include "properties.h"
 
+#define NBSP "\xc2\xa0"
 #define GROUP_BYTES_MAX (16 << 20)
 
 struct word {
@@ -152,8 +153,6 @@ static bool parse(enum weir_value_type type, const char *text, int64_t *value)
 		if (*text == '-')
 			return parse_number(text + 1, 10, -1, value);
 		return parse_number(text, 10, 1, value);
-	case WEIR_VALUE_BOOLEAN:
-		return parse_word(text, booleans, strcasecmp, value);
 	case WEIR_VALUE_DURATION:
 		*value = 0;
 		return !strcmp(text, "0") ||
@@ -165,7 +164,7 @@ static bool parse(enum weir_value_type type, const char *text, int64_t *value)
 	case WEIR_VALUE_GROUP:
 		return parse_group(text, value);
 	default:
-		return parse_word(text, types[type].words, strcmp, value);
+		return parse_word(text, types[type].words, strcasecmp, value);
 	}
 }
 
@@ -195,16 +194,27 @@ const char *weir_value_name(enum weir_value_type type, int64_t value)
 	return word->text;
 }
 
+/* A no-break space counts: it comes with text that is pasted from a page. */
+static size_t space_at(const char *at)
+{
+	return *at && strchr(" \t\f\r\n", *at) ? 1 :
+	       strncmp(at, NBSP, 2)	       ? 0 :
+						 2;
+}
+
 /* A copy without the spaces round it, for the caller to free; or NULL. */
 char *weir_trimmed(const char *text)
 {
-	static const char spaces[] = " \t\f\r\n";
-	size_t len;
+	const char *end;
 
-	text += strspn(text, spaces);
-	for (len = strlen(text); len && strchr(spaces, text[len - 1]);)
-		len--;
-	return strndup(text, len);
+	while (space_at(text))
+		text += space_at(text);
+	end = text;
+	for (const char *at = text; *at; at += space_at(at) ?: 1) {
+		if (!space_at(at))
+			end = at + 1;
+	}
+	return strndup(text, end - text);
 }
 
 int weir_config_value(const struct weir_config *config, const char *key,

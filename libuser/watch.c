@@ -96,12 +96,13 @@ static void take_events(struct weir_watch *watch)
 
 static void survey(struct weir_watch *watch)
 {
+	char real[PATH_MAX] = "";
+
 	weir_notifier_begin(&watch->notifier);
 	if (weir_watch_is_folder(watch))
 		weir_folder_survey(watch);
 	else
-		weir_source_follow(watch, watch->sources[0],
-				   (char[PATH_MAX]){ "" });
+		weir_source_follow(watch, watch->sources[0], real);
 	weir_notifier_end(&watch->notifier);
 }
 
@@ -310,7 +311,9 @@ int weir_watch_create(const char *path, const struct weir_watch_opts *opts,
 	if (!watch)
 		return weir_fail_errno(-ENOMEM);
 	watch->epoch = weir_epoch();
-	watch->notifier.fd = watch->timer_fd = watch->poll_fd = -1;
+	watch->notifier.fd = -1;
+	watch->timer_fd = -1;
+	watch->poll_fd = -1;
 	mutex_init(&watch->lock);
 	INIT_LIST_HEAD(&watch->listeners);
 

@@ -142,7 +142,8 @@ void weir_folder_survey(struct weir_watch *watch)
 		if (folder->error) {
 			/* The last good values hold until the folder is back. */
 			source->trail.error = -EAGAIN;
-			source->trail.wd = source->trail.parent_wd = -1;
+			source->trail.wd = -1;
+			source->trail.parent_wd = -1;
 			weir_source_set(source, WEIR_SOURCE_IDLE, 0);
 			continue;
 		}

@@ -14,9 +14,6 @@ struct weir_listener {
 	char strings[];
 };
 
-#define for_each_listener(watch, listener, next) \
-	list_for_each_entry_safe(listener, next, &(watch)->listeners, node)
-
 static bool hears(const struct weir_listener *listener,
 		  const struct weir_source *source)
 {
@@ -94,16 +91,14 @@ static bool all_accept(struct weir_watch *watch,
 	struct weir_listener *listener, *next;
 	int ret;
 
-	for_each_listener(watch, listener, next)
-	{
+	list_for_each_entry_safe(listener, next, &watch->listeners, node) {
 		ret = check(listener, source, config);
 		if (ret) {
 			weir_watch_report(watch, source, ret);
 			return false;
 		}
 	}
-	for_each_listener(watch, listener, next)
-	{
+	list_for_each_entry_safe(listener, next, &watch->listeners, node) {
 		ret = apply(listener, source, config);
 		if (!ret)
 			continue;
@@ -136,7 +131,8 @@ bool weir_listeners_offer(struct weir_watch *watch, struct weir_source *source,
 	source->config = config;
 	weir_shelf_publish(&watch->shelf, watch->sources, watch->count);
 	if (changed) {
-		for_each_listener(watch, listener, next)
+		list_for_each_entry_safe(listener, next, &watch->listeners,
+					 node)
 			tell(listener, source, before);
 	}
 	weir_config_put(before);
@@ -147,8 +143,7 @@ void weir_listeners_sweep(struct weir_watch *watch, bool all)
 {
 	struct weir_listener *listener, *next;
 
-	for_each_listener(watch, listener, next)
-	{
+	list_for_each_entry_safe(listener, next, &watch->listeners, node) {
 		if (!all && !listener->removed)
 			continue;
 		list_del(&listener->node);

@@ -247,8 +247,10 @@ struct weir_source *weir_source_create(const char *name, const char *path)
 	if (!source)
 		return NULL;
 	source->name = name ? strdup(name) : NULL;
-	source->file = source->path = strdup(path);
-	source->trail.wd = source->trail.parent_wd = -1;
+	source->path = strdup(path);
+	source->file = source->path;
+	source->trail.wd = -1;
+	source->trail.parent_wd = -1;
 	weir_source_set(source, WEIR_SOURCE_CHANGED, 0);
 	if (source->path && (source->name || !name))
 		return source;

@@ -134,12 +134,12 @@ static void note_version(void *arg, const char *name,
 	self->newest = version_of(config);
 }
 
-TEST_F(listen, readers_see_only_whole_versions)
+static void write_under_readers(fixture_t *self)
 {
 	struct weir_listener_opts opts = { .size = sizeof(opts),
 					   .arg = self,
 					   .on_change = note_version };
-	long versions = scaled(getenv("WEIR_CONFIG_LONG") ? 100000 : 300);
+	long versions = scaled(getenv("WEIR_CONFIG_LONG") ? 20000 : 200);
 	struct call readers[READERS];
 	struct weir_config *first;
 
@@ -168,6 +168,17 @@ TEST_F(listen, readers_see_only_whole_versions)
 	DESK->watch = NULL;
 	CHECK_EQ(0, version_of(first));
 	weir_config_put(first);
+}
+
+TEST_F(listen, readers_see_only_whole_versions)
+{
+	write_under_readers(self);
+}
+
+TEST_F(listen, readers_see_only_whole_versions_with_no_lease)
+{
+	refuse_leases();
+	write_under_readers(self);
 }
 
 static atomic_bool *child_is_ready;

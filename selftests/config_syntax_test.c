@@ -67,10 +67,7 @@ TEST(bad_bytes_and_escapes)
 		snprintf(text, sizeof(text), "a=1\r\n\r# %s", bad[i]);
 		refuses(-EILSEQ, text, "f:3: the byte 0x");
 	}
-	refuses(-EILSEQ,
-		"\xff\xfe"
-		"a",
-		"f:1: the file is in UTF-16");
+	refuses(-EILSEQ, "\xff\xfez", "f:1: the file is in UTF-16");
 	CHECK_EQ(-EILSEQ, weir_config_parse("f", "\na\0=", 4, &config));
 	CHECK_HAS("f:2: there is a NUL", weir_last_error());
 	refuses(-EINVAL, "a=\\\n C:\\users", "f:2: \\u needs four");
@@ -140,7 +137,7 @@ TEST(limits)
 TEST(typed_values)
 {
 	struct weir_config *config = parse(
-		"n = -12 \t\nb=Yes\nd=1.5s \ns=64 KiB\nm=0660\n"
+		"n = \u00a0-12 \t\nb=Yes\nd=1.5s \u00a0\ns=64 KiB\nm=0660\n"
 		"bad=5 # five\nleast=-9223372036854775808\nover=9223372036854775808\nempty=");
 	int64_t n = 7;
 	uint64_t size;
@@ -196,7 +193,7 @@ TEST(keys_by_prefix)
 TEST(keys_become_settings)
 {
 	struct weir_config *config = parse(
-		"q.capacity=9\nq.overflow=reject\nq.group=root\n"
+		"q.capacity=9\nq.overflow=Reject\nq.group=root\n"
 		"e.capacity=0\ne.keep-alive=2s\ne.policy=caller-runs\nx.core-workers=3\nx.max-workers=2");
 	struct weir_executor_settings ex = { .size = sizeof(ex) };
 	struct weir_settings q = { .size = sizeof(q) };

@@ -2,10 +2,6 @@
 /* Watches: what happens to files and paths, and what is heard of it. */
 #include <dirent.h>
 #include <kselftest_harness.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
 
 #include "config_files.h"
 
@@ -37,25 +33,6 @@ static void make_folder(const char *folder, const char *text)
 	CHECK_EQ(0, mkdir(folder, 0755));
 	snprintf(path, sizeof(path), "%s/" APP, folder);
 	write_file(path, text);
-}
-
-/* From now on it goes for this process as for one that does not own the file. */
-static void refuse_leases(void)
-{
-	struct sock_filter code[] = {
-		BPF_STMT(BPF_LD | BPF_W | BPF_ABS,
-			 offsetof(struct seccomp_data, nr)),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_fcntl, 0, 3),
-		BPF_STMT(BPF_LD | BPF_W | BPF_ABS,
-			 offsetof(struct seccomp_data, args[1])),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, F_SETLEASE, 0, 1),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EACCES),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-	};
-	struct sock_fprog program = { ARRAY_SIZE(code), code };
-
-	CHECK_EQ(0, prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
-	CHECK_EQ(0, prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program));
 }
 
 TEST_F(watch, renamed_over_twice_then_deleted_and_made_again)
@@ -358,6 +335,32 @@ TEST_F(watch, folder_has_a_limit)
 	rename("d/7.properties", "seven");
 	TURN_UNTIL(DESK, live_value(DESK->watch, "extra", "a") == 2);
 }
+
+#ifndef LOCAL_ONLY
+#define NOBODY 65534
+
+/* Root writes, and a user watches who may search the folder but not read it. */
+TEST_F(watch, by_a_user_with_few_rights)
+{
+	make_folder("d", "a=1");
+	chmod("d", 0711);
+	CHECK_EQ(0, seteuid(NOBODY));
+	desk_watch(DESK, "d/" APP, 0);
+	HEARS(DESK, "a=1 | ");
+
+	CHECK_EQ(0, seteuid(0));
+	write_file("d/" APP, "a=2");
+	chmod("d/" APP, 0600);
+	CHECK_EQ(0, seteuid(NOBODY));
+	CHECK_HAS("Permission denied", next_complaint(DESK));
+
+	CHECK_EQ(0, seteuid(0));
+	chmod("d/" APP, 0644);
+	CHECK_EQ(0, seteuid(NOBODY));
+	HEARS(DESK, "a=2 | ");
+	CHECK_EQ(0, seteuid(0));
+}
+#endif
 
 static int count_inotify_watches(void)
 {
