@@ -49,12 +49,6 @@ FIXTURE_TEARDOWN(bind)
 	weir_close(self->w);
 }
 
-static void take_up(fixture_t *self, const char *text)
-{
-	replace_file(APP, text);
-	CHECK_EQ(1, weir_watch_dispatch(DESK->watch, PATIENCE));
-}
-
 static void has(fixture_t *self, int capacity, int overflow, int buffers)
 {
 	struct weir_pool_stat stat = { .size = sizeof(stat) };
@@ -68,10 +62,10 @@ static void has(fixture_t *self, int capacity, int overflow, int buffers)
 TEST_F(bind, follows_keys_and_goes_back_without_them)
 {
 	has(self, 4, WEIR_OVERFLOW_WAIT, 3);
-	take_up(self,
+	take_up(DESK,
 		"q.capacity = 20 \r\nq.overflow=reject\nq.url=own\np.capacity=9");
 	has(self, 20, WEIR_OVERFLOW_REJECT, 9);
-	take_up(self, "");
+	take_up(DESK, "");
 	has(self, 8, WEIR_OVERFLOW_WAIT, 2);
 }
 
@@ -82,7 +76,7 @@ TEST_F(bind, leaves_alone_what_the_file_does_not_change)
 					  .capacity = 99 };
 
 	CHECK_EQ(0, weir_queue_set(self->q, &settings));
-	take_up(self, "q.capacity=4\nq.overflow=discard\np.capacity=3");
+	take_up(DESK, "q.capacity=4\nq.overflow=discard\np.capacity=3");
 	has(self, 99, WEIR_OVERFLOW_DISCARD, 3);
 }
 
@@ -116,7 +110,7 @@ TEST_F(bind, late_refusal_is_undone)
 	CHECK_EQ(0, weir_queue_create(self->w, "config-bind", NULL, &gone));
 	CHECK_EQ(0, weir_watch_bind_queue(DESK->watch, NULL, "gone", gone,
 					  &listener));
-	take_up(self,
+	take_up(DESK,
 		"q.capacity=4\np.capacity=3\ngone.mode=0640\ngone.group=7");
 	CHECK(stat_of(gone).mode == 0640 && stat_of(gone).gid == 7);
 	CHECK_EQ(0, weir_unlink(self->w, "config-bind", 0));
@@ -124,7 +118,7 @@ TEST_F(bind, late_refusal_is_undone)
 
 	weir_listener_remove(listener);
 	weir_queue_close(gone);
-	take_up(self, "q.capacity=50");
+	take_up(DESK, "q.capacity=50");
 	has(self, 50, WEIR_OVERFLOW_WAIT, 2);
 }
 #endif
@@ -161,7 +155,7 @@ TEST_F(bind, retuned_under_load)
 
 		snprintf(text, sizeof(text), "q.capacity=%d\nround=%d",
 			 capacity, i);
-		take_up(self, text);
+		take_up(DESK, text);
 		CHECK_EQ(capacity, stat_of(self->q).capacity);
 		WAIT_UNTIL(stat_of(self->q).sent > sent);
 	}

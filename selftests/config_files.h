@@ -197,6 +197,12 @@ static inline const char *next_complaint(struct desk *desk)
 	return desk->complaint;
 }
 
+static inline void take_up(struct desk *desk, const char *text)
+{
+	replace_file(APP, text);
+	CHECK_EQ(1, weir_watch_dispatch(desk->watch, PATIENCE));
+}
+
 /* -1 if there is none. */
 static inline int64_t live_value(struct weir_watch *watch, const char *name,
 				 const char *key)
