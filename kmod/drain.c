@@ -29,7 +29,7 @@ static int alloc_batch(struct weir_drain *drain)
 	batch->max_len =
 		min_t(u64, (batch->max_count - 1) * longest + 1, BATCH_BYTES);
 	size = batch->max_count * sizeof(*batch->holds) + batch->max_len +
-	       longest;
+	       round_up(longest, sizeof(u64));
 	ret = weir_quota_charge(drain->quota, size);
 	if (ret)
 		return ret;

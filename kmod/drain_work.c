@@ -6,6 +6,7 @@
  * stream runs dry it naps first, and joins the line only if that brought nothing.
  */
 #include <linux/module.h>
+#include <linux/unaligned.h>
 
 #include "compat.h"
 #include "drain.h"
@@ -72,13 +73,24 @@ static int consume(struct weir_drain *drain, ktime_t deadline)
 				    drain->member->id, deadline);
 }
 
+/* Both a cell and the text have room for a whole last word. */
+static void copy_message(u8 *to, const u8 *from, u32 len)
+{
+	if (len > WEIR_COPY_BY_WORDS) {
+		memcpy(to, from, len);
+		return;
+	}
+	for (u32 at = 0; at < len; at += sizeof(u64))
+		put_unaligned(READ_ONCE(*(u64 *)(from + at)), (u64 *)(to + at));
+}
+
 static void add_to_batch(struct weir_drain *drain)
 {
 	struct weir_batch *batch = &drain->batch;
 	struct weir_hold *hold = &batch->holds[batch->count++];
 
 	*hold = drain->receiver.hold;
-	memcpy(batch->text + batch->len, hold->data, hold->len);
+	copy_message(batch->text + batch->len, hold->data, hold->len);
 	if (!(drain->flags & WEIR_DRAINING_RAW))
 		batch->text[batch->len + hold->len++] = '\n';
 	batch->len += hold->len;

@@ -132,6 +132,12 @@ static noinline long handle_control(struct weir_handle *handle,
 	case WEIR_IOC_DRAIN_FLUSH:
 	case WEIR_IOC_DRAIN_STAT:
 		return weir_drain_ioctl(handle, cmd, user);
+	case WEIR_IOC_TIMER_ADD:
+	case WEIR_IOC_TIMER_MOVE:
+	case WEIR_IOC_TIMER_REMOVE:
+	case WEIR_IOC_TIMER_STAT:
+	case WEIR_IOC_TIMER_NEXT:
+		return weir_timer_ioctl(handle, cmd, user);
 	case WEIR_IOC_LEAVE:
 		if (arg)
 			return -EINVAL;

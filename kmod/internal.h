@@ -6,6 +6,7 @@
  *
  *	io_uring's uring_lock, epoll's mtx
  *	weir_object.drain_lock, then weir_drain.lock
+ *	weir_object.timers_lock, then weir_timer.lock
  *	mmap_lock
  *	weir_object.roster_lock, or a topic's lock
  *	weir_core.lock, then that of its dead-letter queue or its pool
@@ -32,6 +33,7 @@ enum weir_resource {
 	WEIR_LINKS,
 	WEIR_REQUESTS,
 	WEIR_WORKQUEUES,
+	WEIR_TIMERS,
 	WEIR_RESOURCES
 };
 
@@ -107,6 +109,8 @@ struct weir_object {
 
 	struct mutex drain_lock; /* guards the next */
 	struct weir_drain *drain;
+	struct mutex timers_lock; /* guards the next */
+	struct rb_root timers;
 
 	/* At most one of these, by what it is. */
 	struct weir_pool *pool;
@@ -205,6 +209,12 @@ int weir_install_fd(struct file *file);
 long weir_drain_ioctl(const struct weir_handle *handle, unsigned int cmd,
 		      void __user *user);
 void weir_drain_adopt(struct weir_object *object);
+
+/* timer.c */
+
+long weir_timer_ioctl(const struct weir_handle *handle, unsigned int cmd,
+		      void __user *user);
+void weir_timer_remove_all(struct weir_object *object);
 
 /* member.c: which address spaces use which objects */
 

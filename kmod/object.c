@@ -115,6 +115,7 @@ static void object_free(struct weir_object *object)
 	xa_destroy(&object->member_ids);
 	mutex_destroy(&object->roster_lock);
 	mutex_destroy(&object->drain_lock);
+	mutex_destroy(&object->timers_lock);
 	kfree(object);
 }
 
@@ -125,6 +126,7 @@ void weir_object_put(struct weir_object *object)
 	while (object && refcount_dec_and_test(&object->refs)) {
 		struct weir_core *next = object->core.dead_letter;
 
+		weir_timer_remove_all(object);
 		if (object->drain) {
 			weir_drain_adopt(object);
 			return;
@@ -188,6 +190,7 @@ struct weir_object *weir_object_create(const struct weir_ioc_config *config,
 	object->memcg = get_mem_cgroup_from_mm(current->mm);
 	mutex_init(&object->roster_lock);
 	mutex_init(&object->drain_lock);
+	mutex_init(&object->timers_lock);
 	INIT_LIST_HEAD(&object->links);
 	xa_init_flags(&object->member_ids, XA_FLAGS_ALLOC1);
 	INIT_WORK(&object->repair_work, weir_member_work);

@@ -9,11 +9,8 @@
 #include "internal.h"
 
 static unsigned long limits[WEIR_RESOURCES] = {
-	[WEIR_BYTES] = SZ_1G,
-	[WEIR_OBJECTS] = 8192,
-	[WEIR_LINKS] = 65536,
-	[WEIR_REQUESTS] = 65536,
-	[WEIR_WORKQUEUES] = 256,
+	[WEIR_BYTES] = SZ_1G,	 [WEIR_OBJECTS] = 8192,	  [WEIR_LINKS] = 65536,
+	[WEIR_REQUESTS] = 65536, [WEIR_WORKQUEUES] = 256, [WEIR_TIMERS] = 1024,
 };
 
 module_param_named(max_user_bytes, limits[WEIR_BYTES], ulong, 0644);
@@ -27,6 +24,8 @@ module_param_named(max_user_parked, limits[WEIR_REQUESTS], ulong, 0644);
 MODULE_PARM_DESC(max_user_parked, "A user's waiting asynchronous requests");
 module_param_named(max_user_workqueues, limits[WEIR_WORKQUEUES], ulong, 0644);
 MODULE_PARM_DESC(max_user_workqueues, "A user's kernel executors and drains");
+module_param_named(max_user_timers, limits[WEIR_TIMERS], ulong, 0644);
+MODULE_PARM_DESC(max_user_timers, "Timers that a user may have added");
 
 struct weir_quota {
 	struct hlist_node node;

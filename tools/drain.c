@@ -8,6 +8,7 @@
 
 #include "describe.h"
 #include "drain.h"
+#include "fields.h"
 #include "values.h"
 
 enum {
@@ -43,22 +44,6 @@ struct order {
 	bool json;
 };
 
-static void add_text(struct json_object *object, const char *key,
-		     const char *text)
-{
-	json_object_object_add(object, key,
-			       *text ? must_have_memory(
-					       json_object_new_string(text)) :
-				       NULL);
-}
-
-static void add_count(struct json_object *object, const char *key,
-		      uint64_t count)
-{
-	json_object_object_add(object, key,
-			       must_have_memory(json_object_new_uint64(count)));
-}
-
 static const char *sync_name(const struct weir_drain_stat *stat)
 {
 	if (stat->flags & WEIR_DRAIN_SYNC)
@@ -75,32 +60,27 @@ struct json_object *describe_drain(const struct weir_drain_stat *stat)
 	};
 	struct json_object *object = must_have_memory(json_object_new_object());
 
-	add_text(object, "file", stat->path);
-	add_text(object, "state", states[stat->state]);
-	add_text(object, "error", stat->error ? strerror(-stat->error) : "");
-	add_text(object, "framing",
-		 stat->flags & WEIR_DRAIN_RAW ? "raw" : "lines");
-	add_text(object, "sync", sync_name(stat));
-	add_count(object, "sync_ns", stat->sync_ns);
-	add_count(object, "uid", stat->uid);
-	add_count(object, "messages", stat->messages);
-	add_count(object, "bytes", stat->bytes);
-	add_count(object, "syncs", stat->syncs);
-	add_count(object, "errors", stat->errors);
-	add_text(object, "last_error",
-		 stat->last_error ? strerror(-stat->last_error) : "");
+	field_text(object, "file", stat->path);
+	field_text(object, "state", states[stat->state]);
+	field_error(object, "error", stat->error);
+	field_text(object, "framing",
+		   stat->flags & WEIR_DRAIN_RAW ? "raw" : "lines");
+	field_text(object, "sync", sync_name(stat));
+	field_number(object, "sync_ns", stat->sync_ns);
+	field_number(object, "uid", stat->uid);
+	field_number(object, "messages", stat->messages);
+	field_number(object, "bytes", stat->bytes);
+	field_number(object, "syncs", stat->syncs);
+	field_number(object, "errors", stat->errors);
+	field_error(object, "last_error", stat->last_error);
 	return object;
 }
 
-/* A file's name may hold anything, and this may be a terminal. */
 static void print_status(struct json_object *fields)
 {
 	json_object_object_foreach(fields, key, value) {
-		const char *text = value ? json_object_get_string(value) : "-";
-
 		printf("%-12s", key);
-		for (; *text; text++)
-			putchar(iscntrl((unsigned char)*text) ? '?' : *text);
+		print_field(value);
 		putchar('\n');
 	}
 }

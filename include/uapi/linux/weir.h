@@ -296,4 +296,40 @@ struct weir_ioc_drain_stat {
 #define WEIR_IOC_DRAIN_STAT \
 	_IOWR(WEIR_IOC_TYPE, 0x43, struct weir_ioc_drain_stat)
 
+/* Timers: the kernel sends a message, or submits a task, at set times. */
+
+#define WEIR_TIMER_TASK_SIZE 32 /* with the closing NUL */
+
+#define WEIR_TIMING_REPLACE (1U << 0)
+
+struct weir_ioc_timer {
+	char name[WEIR_NAME_SIZE];
+	char task[WEIR_TIMER_TASK_SIZE]; /* an executor's handler or operation */
+	__aligned_u64 data;
+	__u32 len;
+	__u32 priority;
+	__s64 due_ns; /* absolute, on CLOCK_MONOTONIC; out: 0 once it has ended */
+	__s64 period_ns; /* 0: once */
+	__u32 flags; /* WEIR_TIMING_* */
+	__u32 pad;
+};
+
+struct weir_ioc_timer_stat {
+	/* In: the name, and in @len the room at @data. Out: all, and the true len. */
+	struct weir_ioc_timer timer;
+	__aligned_u64 runs;
+	__aligned_u64 missed;
+	__s32 last_error;
+	__u32 uid;
+};
+
+/* MOVE reads the name and the times, and REMOVE only the name. */
+#define WEIR_IOC_TIMER_ADD _IOW(WEIR_IOC_TYPE, 0x50, struct weir_ioc_timer)
+#define WEIR_IOC_TIMER_MOVE _IOW(WEIR_IOC_TYPE, 0x51, struct weir_ioc_timer)
+#define WEIR_IOC_TIMER_REMOVE _IOW(WEIR_IOC_TYPE, 0x52, struct weir_ioc_timer)
+#define WEIR_IOC_TIMER_STAT \
+	_IOWR(WEIR_IOC_TYPE, 0x53, struct weir_ioc_timer_stat)
+#define WEIR_IOC_TIMER_NEXT \
+	_IOWR(WEIR_IOC_TYPE, 0x54, struct weir_ioc_timer_stat)
+
 #endif /* _UAPI_LINUX_WEIR_H */
