@@ -247,4 +247,32 @@ TEST_F(drain, spoilt_queue_ends_it)
 	ASSERT_EQ(0, weir_drain_stop(scene.q));
 }
 
+/* Whatever it then writes, it must stop when told, and harm no other queue. */
+TEST_F(drain, survives_scribbles_while_it_works)
+{
+	uint64_t seed = 1;
+
+	for (unsigned int round = 0; round < scaled(40); round++) {
+		int fd = drain_create(NULL, OPTS(.capacity = 8));
+		/* The hints, the rings and the cells' words. */
+		size_t size = 896;
+		uint8_t *memory = mmap(NULL, size, PROT_READ | PROT_WRITE,
+				       MAP_SHARED, weir_queue_fd(scene.q), 0);
+
+		ASSERT_NE(MAP_FAILED, memory);
+		for (int i = 0; i < 100; i++) {
+			weir_queue_send(scene.q, "line", 4, 0);
+			memory[random_below(&seed, size)] ^=
+				1 << random_below(&seed, 8);
+			if (i % 10 == 0)
+				weir_drain_flush(scene.q, 200 * MICROSECOND);
+		}
+		munmap(memory, size);
+		if (round % 2)
+			ASSERT_EQ(0, weir_drain_stop(scene.q));
+		scene_create(NULL, OPTS());
+		close(log_await_release(fd));
+	}
+}
+
 TEST_HARNESS_MAIN
