@@ -60,8 +60,6 @@ static void sync_if_due(struct weir_drain *drain)
 /* Returns the receiver's result, or -EAGAIN if it had none. */
 static int leave_line(struct weir_drain *drain)
 {
-	if (!drain->in_line)
-		return -EAGAIN;
 	drain->in_line = false;
 	weir_line_leave(weir_drain_core(drain), &drain->receiver, -EAGAIN);
 	return drain->receiver.result;
@@ -74,7 +72,7 @@ static int consume(struct weir_drain *drain, ktime_t deadline)
 }
 
 /* Both a cell and the text have room for a whole last word. */
-static void copy_message(u8 *to, const u8 *from, u32 len)
+static __always_inline void copy_message(u8 *to, const u8 *from, u32 len)
 {
 	if (len > WEIR_COPY_BY_WORDS) {
 		memcpy(to, from, len);
@@ -84,7 +82,7 @@ static void copy_message(u8 *to, const u8 *from, u32 len)
 		put_unaligned(READ_ONCE(*(u64 *)(from + at)), (u64 *)(to + at));
 }
 
-static void add_to_batch(struct weir_drain *drain)
+static __always_inline void add_to_batch(struct weir_drain *drain)
 {
 	struct weir_batch *batch = &drain->batch;
 	struct weir_hold *hold = &batch->holds[batch->count++];
@@ -103,8 +101,12 @@ static int fill_batch(struct weir_drain *drain)
 	int ret;
 
 	while (batch->count < batch->max_count && batch->len < batch->max_len) {
-		ret = leave_line(drain);
+		ret = drain->in_line ? leave_line(drain) : -EAGAIN;
 		if (ret == -EAGAIN)
+			ret = weir_core_try(weir_drain_core(drain),
+					    &drain->receiver, WEIR_RECEIVERS,
+					    U32_MAX, false);
+		if (ret == WEIR_JOIN)
 			ret = consume(drain, WEIR_DEADLINE_NOW);
 		if (ret)
 			return ret;
@@ -187,7 +189,7 @@ void weir_drain_let_go(struct weir_drain *drain)
 {
 	struct weir_batch *batch = &drain->batch;
 	struct weir_core *core = weir_drain_core(drain);
-	bool served = !leave_line(drain);
+	bool served = drain->in_line && !leave_line(drain);
 
 	lockdep_assert_held(&drain->lock);
 
@@ -366,6 +368,7 @@ void weir_drain_on_full(struct weir_core *core)
 void weir_drain_init_work(struct weir_drain *drain)
 {
 	drain->receiver.wake = wake_drain;
+	drain->receiver.member = drain->member->id;
 	weir_labour_init(&drain->labour, drain->wq, drain->quota, drain_chunk);
 	weir_hrtimer_setup(&drain->timer, drain_timer, CLOCK_MONOTONIC,
 			   HRTIMER_MODE_ABS);
