@@ -121,7 +121,7 @@ int weir_config_executor_settings(const struct weir_config *config,
 				  const char *prefix,
 				  struct weir_executor_settings *settings);
 /*
- * Reads PREFIX.cron and .zone; or .every or .fixed-delay, and .initial-delay; and
+ * Reads PREFIX.cron and .zone; or .every or .fixed-delay, and .after; and
  * .paused. *@out is for the caller to free(), or NULL if they give no trigger.
  */
 int weir_config_trigger(const struct weir_config *config, const char *prefix,

@@ -56,7 +56,7 @@ static int check(void *binding, const char *name __maybe_unused,
 		if (b->kind->knobs & BIT(i))
 			*end++ = weir_knob_name(i);
 		if (wanted.knobs & BIT(i))
-			ret = b->kind->check(b->object, i, wanted.values[i]);
+			ret = b->kind->check(b->object, i, &wanted);
 		if (ret)
 			return blame(b, config, i, ret);
 	}

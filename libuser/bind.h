@@ -9,10 +9,11 @@ struct weir_tunable {
 	u32 knobs;
 	int (*get)(void *object, struct weir_tuning *tuning);
 	/*
-	 * Whether the object could take @value, as far as is known without trying.
-	 * Records only the reason.
+	 * Whether the object could take @knob as in @wanted, as far as is known
+	 * without trying. Records only the reason.
 	 */
-	int (*check)(void *object, enum weir_knob knob, int64_t value);
+	int (*check)(void *object, enum weir_knob knob,
+		     const struct weir_tuning *wanted);
 	int (*set)(void *object, const struct weir_tuning *tuning);
 };
 

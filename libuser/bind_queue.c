@@ -14,8 +14,10 @@ static int get(void *q, struct weir_tuning *tuning)
 	return ret;
 }
 
-static int check(void *object, enum weir_knob knob, int64_t value)
+static int check(void *object, enum weir_knob knob,
+		 const struct weir_tuning *wanted)
 {
+	int64_t value = wanted->values[knob];
 	const struct weir_queue *q = object;
 	const char *reason = NULL;
 
