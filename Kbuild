@@ -6,5 +6,9 @@ obj-m := weir.o
 weir-sources := $(sort $(wildcard $(src)/kmod/*.c $(src)/kmod/core/*.c))
 weir-y := $(weir-sources:$(src)/%.c=%.o)
 
-ccflags-y := -I$(src)/include -I$(src)/include/uapi -I$(src)/kmod
+# Modules that add operations, for the tests. DKMS does not build them.
+obj-$(WEIR_TEST_MODULES) += examples/module/ selftests/module/
+
+subdir-ccflags-y := -I$(src)/include
+ccflags-y := -I$(src)/include/uapi -I$(src)/kmod
 ccflags-y += -DPACKAGE_VERSION='"$(weir-version)"'

@@ -55,11 +55,12 @@ const char *weir_last_error(void);
 
 /* Names */
 
-/* Queues, pools and topics share one set of names. */
+/* Objects of every kind share one set of names. */
 enum weir_type {
 	WEIR_QUEUE,
 	WEIR_POOL,
-	WEIR_TOPIC
+	WEIR_TOPIC,
+	WEIR_EXECUTOR
 };
 
 /* Returns an enum weir_type. Opening a name as another gives -EPROTOTYPE. */

@@ -47,9 +47,9 @@ struct weir_task {
 	int64_t (*fn)(void *arg); /* a negative result is an errno */
 	void *arg;
 	/*
-	 * Runs once for each task that is accepted, however that ends, before its
-	 * future does; but for tasks that leave the process, in the next dispatch,
-	 * wait or poll.
+	 * Runs once if the submit succeeds, however the task ends, and before its
+	 * future does. For a task that leaves the process, that is inside a
+	 * dispatch, a wait or a later submit.
 	 */
 	void (*cleanup)(void *arg);
 
@@ -91,6 +91,8 @@ enum weir_policy {
 
 /* For weir_executor_opts.flags, with WEIR_IF_MISSING, WEIR_NO_MAP, WEIR_ELASTIC. */
 #define WEIR_GROW_FIRST (1U << 18) /* start workers before queueing */
+/* This handle need not be able to carry out caller-runs, or @on_full. */
+#define WEIR_NO_SUBMIT (1U << 19)
 
 /* Zero in any field but @size asks for its default, or for none. */
 struct weir_executor_opts {
@@ -152,7 +154,7 @@ struct weir_executor_opts {
 int weir_executor_create(struct weir *w, const char *name,
 			 const struct weir_executor_opts *opts,
 			 struct weir_executor **out);
-/* Reads only the fields of @opts that belong to the handle, and WEIR_NO_MAP. */
+/* Of @opts: the fields that belong to the handle, WEIR_NO_MAP and WEIR_NO_SUBMIT. */
 int weir_executor_open(struct weir *w, const char *name,
 		       const struct weir_executor_opts *opts,
 		       struct weir_executor **out);
@@ -163,8 +165,8 @@ int weir_executor_from_fd(struct weir *w, int fd,
 int weir_executor_fd(struct weir_executor *ex);
 /*
  * Threads and wrapped executors finish their tasks first, so a task must not
- * call this. Tasks that have left the process go on, and their futures end with
- * -ECANCELED.
+ * call this. Tasks that have left the process go on while their executor lasts,
+ * and their futures end with -ECANCELED.
  */
 void weir_executor_close(struct weir_executor *ex);
 
@@ -173,7 +175,8 @@ void weir_executor_close(struct weir_executor *ex);
 /*
  * The timeout is for room. @out may be NULL. After a failure, such as -EPIPE
  * once shutdown has begun, there is no future, and the clean-up has not run.
- * weir_future_cancel() succeeds until the task starts.
+ * weir_future_cancel() succeeds until the task starts. On a shared or kernel
+ * executor it waits as weir_future_wait() does.
  */
 int weir_executor_submit(struct weir_executor *ex, const struct weir_task *task,
 			 int64_t timeout_ns, struct weir_future **out);
@@ -290,5 +293,7 @@ int weir_executor_stat(struct weir_executor *ex,
 #ifdef __cplusplus
 }
 #endif
+
+#include <weir_async.h>
 
 #endif /* WEIR_EXECUTOR_H */

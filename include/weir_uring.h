@@ -16,7 +16,7 @@
 #define WEIR_URING_H
 
 #include <linux/weir.h>
-#include <weir.h>
+#include <weir_executor.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -77,6 +77,24 @@ void weir_prep_recv_buf(struct io_uring_sqe *sqe, struct weir_queue *q,
 void weir_prep_take_buf(struct io_uring_sqe *sqe, struct weir_queue *q,
 			struct weir_iomsg *msgs, unsigned int count,
 			int64_t timeout_ns);
+
+/*
+ * For a shared or kernel executor. The first returns how many tasks it accepted.
+ * The second returns how many results of this handle's it read, which is 0 only
+ * if another such command was quicker. Keep one of those submitted, and use a
+ * handle either for these or for weir_executor_submit().
+ */
+void weir_prep_run(struct io_uring_sqe *sqe, struct weir_executor *ex,
+		   struct weir_iotask *tasks, unsigned int count,
+		   int64_t timeout_ns);
+void weir_prep_results(struct io_uring_sqe *sqe, struct weir_executor *ex,
+		       struct weir_ioresult *results, unsigned int count,
+		       int64_t timeout_ns);
+void weir_prep_cancel_executor(struct io_uring_sqe *sqe,
+			       struct weir_executor *ex, uint64_t user_data);
+/* Fills in @iotask for @task, which must stay valid. Fails as a submit would. */
+int weir_task_to_iotask(struct weir_executor *ex, const struct weir_task *task,
+			uint64_t tag, struct weir_iotask *iotask);
 
 /* Completes once every earlier waiting send has completed. */
 void weir_prep_terminate(struct io_uring_sqe *sqe, struct weir_queue *q);

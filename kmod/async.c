@@ -97,6 +97,7 @@ long weir_async_start(struct weir_async *async,
 	mutex_lock(&core->lock);
 	weir_request_init(&async->req, core, op, io, link->member->id,
 			  weir_handle_may_map(handle));
+	async->req.link = link;
 	async->req.waiter.async = true;
 	async->tag = tag;
 	async->link = link;

@@ -45,6 +45,11 @@ static __always_inline struct weir_link *admit(const struct weir_handle *handle,
 	    (handle->object->pool && info->waits &&
 	     !weir_handle_may_map(handle)))
 		return ERR_PTR(-EACCES);
+	/* As messages, tasks could be forged, or taken and never answered. */
+	if (handle->object->core.crew &&
+	    info->needs & (WEIR_CAN_SEND | WEIR_CAN_RECV | WEIR_CAN_RESERVE) &&
+	    handle->access != WEIR_ACCESS_ALL)
+		return ERR_PTR(-EACCES);
 	/* One who may only send must not be able to end it for the others. */
 	if (info->manages && handle->access != WEIR_ACCESS_ALL &&
 	    !weir_owner_is_caller(handle->object))
@@ -121,6 +126,7 @@ static __always_inline long call(const struct weir_handle *handle, u32 op,
 
 	weir_request_init(&sleeper.req, &handle->object->core, op, io,
 			  link->member->id, weir_handle_may_map(handle));
+	sleeper.req.link = link;
 	sleeper.req.waiter.wake = wake_sleeper;
 	sleeper.task = current;
 	sleeper.woken = false;

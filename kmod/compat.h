@@ -3,6 +3,7 @@
 #ifndef WEIR_COMPAT_H
 #define WEIR_COMPAT_H
 
+#include <linux/crc32.h>
 #include <linux/hrtimer.h>
 #include <linux/io_uring/cmd.h>
 #include <linux/version.h>
@@ -20,6 +21,13 @@
 	})
 #else
 #define weir_hrtimer_setup hrtimer_setup
+#endif
+
+/* Before this, crc32c() was in a module of its own. */
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 15, 0)
+#define weir_crc32c __crc32c_le
+#else
+#define weir_crc32c crc32c
 #endif
 
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 18, 0)

@@ -75,7 +75,10 @@ static int get_relations(struct weir_ioc_create *args,
 			related->pool =
 				weir_object_get(weir_object_of(topic->pool));
 	}
-	if (weir_check_config(config) ||
+	if ((related->crew ?
+		     weir_check_executor(config, related->crew,
+					 weir_task_size(related->crew)) :
+		     weir_check_config(config)) ||
 	    (related->pool && !related->pool->pool) ||
 	    (related->dead_letter &&
 	     weir_check_dead_letter(config,
@@ -122,11 +125,10 @@ static int create(const struct weir_ioc_create *args,
 		return -EEXIST;
 	}
 
-	object = weir_object_create(&args->config, related);
+	object = weir_object_create(args->name, &args->config, related);
 	if (IS_ERR(object))
 		return PTR_ERR(object);
 
-	strscpy(object->name, args->name);
 	object->owner = *owner;
 	ret = publish(object);
 	weir_object_put(object);
@@ -148,10 +150,11 @@ static int create_or_open(const struct weir_ioc_create *args,
 	return ret;
 }
 
-static long create_ioctl(const struct weir_ioc_create __user *user)
+static long create_ioctl(const struct weir_ioc_create __user *user,
+			 const struct weir_ioc_crew *crew)
 {
 	struct weir_owner owner = { current_fsuid(), current_fsgid() };
-	struct weir_relations related = {};
+	struct weir_relations related = { .crew = crew };
 	struct weir_ioc_create args;
 	int ret;
 
@@ -177,6 +180,19 @@ static long create_ioctl(const struct weir_ioc_create __user *user)
 	weir_object_put(related.pool);
 	weir_object_put(related.topic);
 	return ret;
+}
+
+static long create_executor_ioctl(
+	const struct weir_ioc_create_executor __user *user)
+{
+	struct weir_ioc_crew crew;
+
+	if (copy_from_user(&crew, &user->crew, sizeof(crew)))
+		return -EFAULT;
+	/* Before the sizes in it are added up. */
+	if (weir_check_crew(&crew, WEIR_MAX_CAPACITY))
+		return -EINVAL;
+	return create_ioctl(&user->create, &crew);
 }
 
 static long name_ioctl(unsigned int cmd, struct weir_ioc_name __user *user)
@@ -211,7 +227,9 @@ static long device_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
 {
 	switch (cmd) {
 	case WEIR_IOC_CREATE:
-		return create_ioctl((void __user *)arg);
+		return create_ioctl((void __user *)arg, NULL);
+	case WEIR_IOC_CREATE_EXECUTOR:
+		return create_executor_ioctl((void __user *)arg);
 	case WEIR_IOC_OPEN:
 	case WEIR_IOC_UNLINK:
 	case WEIR_IOC_NEXT_NAME:

@@ -43,6 +43,8 @@ static long handle_stat(struct weir_object *object, void __user *user)
 			weir_object_of(core->dead_letter)->name);
 	if (core->pool)
 		strscpy(stat.pool, weir_object_of(core->pool)->name);
+	if (core->crew && weir_executor_pool(object))
+		strscpy(stat.pool, weir_executor_pool(object)->name);
 	if (object->source)
 		strscpy(stat.topic, object->source->name);
 	if (object->topic)
@@ -67,29 +69,37 @@ static long handle_holders(struct weir_object *object,
 	return copy_to_user(user, &list, sizeof(list)) ? -EFAULT : 0;
 }
 
-static long handle_change(struct weir_object *object, const void __user *user)
+/* Only an executor's change has more than its first field. */
+static long handle_change(struct weir_object *object, unsigned int cmd,
+			  const void __user *user)
 {
-	struct weir_ioc_change change;
-	bool sets_gid, sets_mode;
+	bool of_crew = cmd == WEIR_IOC_CREW_CHANGE, sets_gid, sets_mode;
+	u32 known = WEIR_CHANGE_ALL | (of_crew ? WEIR_CHANGE_WORKERS : 0);
+	struct weir_ioc_crew_change args;
+	struct weir_ioc_change *change = &args.change;
 	kgid_t gid;
 	int ret;
 
-	if (copy_from_user(&change, user, sizeof(change)))
+	if (of_crew != !!object->core.crew)
+		return -EPROTOTYPE;
+	if (copy_from_user(&args, user,
+			   of_crew ? sizeof(args) : sizeof(*change)))
 		return -EFAULT;
-	sets_gid = change.fields & WEIR_CHANGE_GID;
-	sets_mode = change.fields & WEIR_CHANGE_MODE;
-	if (change.pad || change.fields & ~WEIR_CHANGE_ALL ||
-	    (sets_mode && weir_check_mode(change.mode)))
+	sets_gid = change->fields & WEIR_CHANGE_GID;
+	sets_mode = change->fields & WEIR_CHANGE_MODE;
+	if (change->pad || change->fields & ~known ||
+	    (sets_mode && weir_check_mode(change->mode)))
 		return -EINVAL;
 	if (!weir_owner_is_caller(object))
 		return -EPERM;
 
-	ret = sets_gid ? weir_owner_check_gid(change.gid, &gid) : 0;
+	ret = sets_gid ? weir_owner_check_gid(change->gid, &gid) : 0;
 	if (!ret)
-		ret = weir_core_change(&object->core, &change);
+		ret = of_crew ? weir_executor_change(object, &args) :
+				weir_core_change(&object->core, change);
 	if (!ret)
 		weir_owner_change(object, sets_gid ? &gid : NULL,
-				  sets_mode ? &change.mode : NULL);
+				  sets_mode ? &change->mode : NULL);
 	return ret;
 }
 
@@ -118,7 +128,13 @@ static noinline long handle_control(struct weir_handle *handle,
 	case WEIR_IOC_HOLDERS:
 		return handle_holders(object, user);
 	case WEIR_IOC_CHANGE:
-		return handle_change(object, user);
+	case WEIR_IOC_CREW_CHANGE:
+		return handle_change(object, cmd, user);
+	case WEIR_IOC_CREW_STAT:
+	case WEIR_IOC_ENLIST:
+	case WEIR_IOC_RETIRE:
+	case WEIR_IOC_DESK:
+		return weir_executor_ioctl(handle, cmd, arg);
 	case WEIR_IOC_DUP:
 		return check_access(handle, arg) ?:
 						   weir_install_fd(
@@ -193,6 +209,8 @@ static __poll_t poll_events(struct weir_core *core, u32 access, u32 member)
 
 	if (access & WEIR_ACCESS_SEND && weir_state_ready(core, WEIR_SENDERS))
 		events |= EPOLLOUT | EPOLLWRNORM;
+	if (core->crew)
+		return events | weir_executor_poll(core);
 	if (access & WEIR_ACCESS_RECV && core->config.type == WEIR_TYPE_QUEUE) {
 		if (weir_state_ready(core, WEIR_RECEIVERS))
 			events |= EPOLLIN | EPOLLRDNORM;

@@ -119,8 +119,9 @@ struct weir_object {
 	struct weir_object *source; /* a subscription's topic */
 };
 
-/* Older objects that a new one refers to, so no cycle can form. */
+/* What a new object refers to. They are older objects, so no cycle can form. */
 struct weir_relations {
+	const struct weir_ioc_crew *crew; /* an executor's settings */
 	struct weir_object *dead_letter;
 	struct weir_object *pool;
 	struct weir_object *topic;
@@ -144,7 +145,8 @@ static inline struct weir_object *weir_object_get(struct weir_object *object)
 	return object;
 }
 
-struct weir_object *weir_object_create(const struct weir_ioc_config *config,
+struct weir_object *weir_object_create(const char *name,
+				       const struct weir_ioc_config *config,
 				       const struct weir_relations *relations);
 void weir_object_put(struct weir_object *object);
 
@@ -160,6 +162,8 @@ void weir_pool_start(struct weir_object *object);
 void weir_pool_free(struct weir_object *object);
 int weir_pool_add_block(struct weir_object *object, u32 nr);
 struct page *weir_pool_page(struct weir_object *object, u32 nr, u64 offset);
+struct page *weir_pool_buffer_page(struct weir_object *object, u32 index,
+				   u32 at, u32 *offset);
 int weir_pool_populate(struct weir_object *object, struct vm_area_struct *vma);
 
 /* topic.c */
@@ -224,6 +228,7 @@ struct weir_member {
 	struct pid *tgid;
 	u32 links;
 	u32 roles; /* WEIR_ACCESS_*; also read without the lock */
+	bool may_write; /* it has had a handle that can map for writing */
 };
 
 /*
@@ -248,8 +253,14 @@ struct weir_link {
 	bool ended;
 
 	struct rb_root requests; /* by tag, under the core's lock */
+	struct weir_desk *desk; /* at an executor, once it has needed one */
 	struct rcu_head rcu;
 };
+
+static inline bool weir_link_may_write(const struct weir_link *link)
+{
+	return READ_ONCE(link->member->may_write);
+}
 
 struct weir_link *weir_link_find(const struct weir_handle *handle);
 struct weir_link *weir_link_get(const struct weir_handle *handle, u32 roles);
@@ -271,6 +282,25 @@ static inline void weir_link_put(struct weir_link *link)
 	if (unlikely(!refcount_dec_not_one(&link->refs)))
 		weir_link_put_last(link);
 }
+
+/* executor.c, and the files that executor.h names */
+
+int weir_executor_init(struct weir_object *object,
+		       const struct weir_relations *relations);
+void weir_executor_stop(struct weir_object *object);
+void weir_executor_free(struct weir_object *object);
+struct weir_object *weir_executor_pool(struct weir_object *object);
+int weir_executor_change(struct weir_object *object,
+			 const struct weir_ioc_crew_change *change);
+__poll_t weir_executor_poll(struct weir_core *core);
+long weir_executor_ioctl(const struct weir_handle *handle, unsigned int cmd,
+			 unsigned long arg);
+int weir_executor_check(struct weir_object *object, const char *name, u32 len);
+int weir_executor_offer(struct weir_object *object, const char *name,
+			const void *payload, u32 len);
+void weir_desk_close(struct weir_link *link);
+int weir_builtin_init(void);
+void weir_builtin_exit(void);
 
 /* space.c: noticing that an address space has ended */
 

@@ -20,11 +20,16 @@ static int __init weir_init(void)
 	weir_work_wq = alloc_workqueue("weir_work", WQ_UNBOUND, 0);
 	if (!weir_work_wq)
 		goto err_repair;
-	ret = weir_device_register();
+	ret = weir_builtin_init();
 	if (ret)
 		goto err_work;
+	ret = weir_device_register();
+	if (ret)
+		goto err_builtin;
 	return 0;
 
+err_builtin:
+	weir_builtin_exit();
 err_work:
 	destroy_workqueue(weir_work_wq);
 err_repair:
@@ -38,6 +43,7 @@ static void __exit weir_exit(void)
 	weir_device_unregister();
 	destroy_workqueue(weir_repair_wq);
 	destroy_workqueue(weir_work_wq);
+	weir_builtin_exit();
 	mmu_notifier_synchronize();
 }
 
@@ -45,6 +51,6 @@ module_init(weir_init);
 module_exit(weir_exit);
 
 MODULE_DESCRIPTION(
-	"Queues, pools and topics that survive the death of their users");
+	"Queues, pools and executors that survive the death of their users");
 MODULE_LICENSE("GPL");
 MODULE_VERSION(PACKAGE_VERSION);

@@ -123,6 +123,8 @@ static void link_destroy(struct weir_link *link)
 
 	list_del(&link->object_node);
 	weir_async_revoke_all(link);
+	if (link->desk)
+		weir_desk_close(link);
 	member_put(link->object, link->member);
 	link_free(link);
 }
@@ -215,6 +217,8 @@ static noinline struct weir_link *link_create(const struct weir_handle *handle)
 		link_free(fresh);
 		return link;
 	}
+	if (handle->access == WEIR_ACCESS_ALL)
+		WRITE_ONCE(link->member->may_write, true);
 	list_add(&link->object_node, &object->links);
 	spin_lock(&live_links_lock);
 	hash_add_rcu(live_links, &link->hash_node, link_key(object, link->mm));

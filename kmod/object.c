@@ -95,12 +95,16 @@ static void object_free(struct weir_object *object)
 		weir_topic_unsubscribe(object);
 	if (object->topic)
 		weir_topic_free(object);
+	if (object->core.crew)
+		weir_executor_stop(object);
 	/* The work first: it could start the timer again. */
 	disable_work_sync(&object->tick_work);
 	hrtimer_cancel(&object->timer);
 	/* Only now: a tick serves the line, in which the scrubber stands. */
 	if (object->pool)
 		weir_pool_free(object);
+	if (object->core.crew)
+		weir_executor_free(object);
 
 	weir_core_destroy(&object->core);
 	for (u32 nr = 0; nr < WEIR_MAX_BLOCKS; nr++)
@@ -136,7 +140,8 @@ void weir_object_put(struct weir_object *object)
 	}
 }
 
-static int object_start(struct weir_object *object)
+static int object_start(struct weir_object *object,
+			const struct weir_relations *relations)
 {
 	int ret = 0;
 
@@ -147,6 +152,8 @@ static int object_start(struct weir_object *object)
 		ret = weir_pool_init(object);
 	else if (object->core.config.type == WEIR_TYPE_TOPIC)
 		ret = weir_topic_init(object);
+	else if (relations->crew)
+		ret = weir_executor_init(object, relations);
 	if (!ret)
 		ret = weir_core_populate(&object->core);
 	if (ret)
@@ -163,7 +170,8 @@ static struct weir_core *get_core(struct weir_object *object)
 }
 
 /* @config has passed weir_check_config(). */
-struct weir_object *weir_object_create(const struct weir_ioc_config *config,
+struct weir_object *weir_object_create(const char *name,
+				       const struct weir_ioc_config *config,
 				       const struct weir_relations *relations)
 {
 	static atomic64_t last_id;
@@ -182,7 +190,10 @@ struct weir_object *weir_object_create(const struct weir_ioc_config *config,
 	weir_core_init(&object->core, config, atomic64_inc_return(&last_id),
 		       get_random_u64());
 	object->core.dead_letter = get_core(relations->dead_letter);
-	object->core.pool = get_core(relations->pool);
+	/* An executor's cells are not parcels, so it keeps its pool itself. */
+	if (!relations->crew)
+		object->core.pool = get_core(relations->pool);
+	strscpy(object->name, name);
 	if (relations->topic)
 		object->source = weir_object_get(relations->topic);
 	refcount_set(&object->refs, 1);
@@ -199,7 +210,7 @@ struct weir_object *weir_object_create(const struct weir_ioc_config *config,
 			   HRTIMER_MODE_ABS);
 	INIT_WORK(&object->tick_work, object_tick);
 
-	ret = object_start(object);
+	ret = object_start(object, relations);
 	if (ret) {
 		weir_object_put(object);
 		return ERR_PTR(ret);

@@ -72,6 +72,11 @@ fault:
 	return true;
 }
 
+static __always_inline u32 weir_fetch_or(u32 *word, u32 bits)
+{
+	return atomic_fetch_or(bits, (atomic_t *)word);
+}
+
 /* A timer of the kernel's calls weir_core_tick(). */
 #define WEIR_OS_TICKS_IN_CALLS false
 

@@ -102,6 +102,18 @@ struct page *weir_pool_page(struct weir_object *object, u32 nr, u64 offset)
 		       commit(object, slot, GFP_KERNEL_ACCOUNT | __GFP_ZERO);
 }
 
+/* The page that has byte @at of a buffer, at @offset; NULL without the memory. */
+struct page *weir_pool_buffer_page(struct weir_object *object, u32 index,
+				   u32 at, u32 *offset)
+{
+	const struct weir_map *map = &object->core.map;
+	u32 nr = weir_block_of(map, index);
+	u64 byte = (u64)(index - map->blocks[nr].first) * map->stride + at;
+
+	*offset = offset_in_page(byte);
+	return weir_pool_page(object, nr, byte);
+}
+
 /* Maps an eager pool's buffers now, so that nobody faults on one later. */
 int weir_pool_populate(struct weir_object *object, struct vm_area_struct *vma)
 {

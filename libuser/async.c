@@ -8,7 +8,7 @@
 
 struct operands {
 	unsigned int op;
-	struct weir_io io; /* for an operation on bytes */
+	struct weir_io io; /* for one on bytes, or on an array of its own */
 	struct weir_iomsg iomsg; /* for any other */
 	/* Where what it gets is to go, if it is one of these. */
 	struct weir_msg *msg;
@@ -117,7 +117,8 @@ static long start(struct request *request, int64_t timeout_ns)
 	long ret;
 
 	args.io.deadline_ns = weir_deadline(timeout_ns);
-	if (args.op != WEIR_OP_SEND && args.op != WEIR_OP_RECV) {
+	if (!args.io.len && args.op != WEIR_OP_SEND &&
+	    args.op != WEIR_OP_RECV) {
 		args.io.addr = (uintptr_t)&request->operands.iomsg;
 		args.io.len = 1;
 	}
@@ -205,6 +206,16 @@ static int request_create(struct weir_queue *q, const struct operands *operands,
 	}
 	*out = &request->future;
 	return 0;
+}
+
+int weir_async_start(struct weir_queue *q, unsigned int op, void *array,
+		     u32 count, int64_t timeout_ns, struct weir_future **out)
+{
+	struct operands operands = {
+		.op = op, .io = { .addr = (uintptr_t)array, .len = count }
+	};
+
+	return request_create(q, &operands, timeout_ns, out);
 }
 
 int weir_queue_send_priority_async(struct weir_queue *q, const void *data,

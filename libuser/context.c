@@ -7,7 +7,7 @@
 
 #include "internal.h"
 
-#define ANY_NOUN "queue, pool or topic"
+#define ANY_NOUN "queue, pool, topic or executor"
 
 u64 *weir_epoch_word;
 
@@ -176,6 +176,7 @@ const char *weir_noun(u32 type)
 		[WEIR_TYPE_QUEUE] = "queue",
 		[WEIR_TYPE_POOL] = "pool",
 		[WEIR_TYPE_TOPIC] = "topic",
+		[WEIR_TYPE_EXECUTOR] = "executor",
 	};
 
 	return type < ARRAY_SIZE(nouns) ? nouns[type] : "object";
@@ -198,7 +199,7 @@ int weir_fail_name(int error, const char *noun, const char *name)
 	case ENOTEMPTY:
 		return weir_fail(
 			error,
-			"'%s' still has messages, or buffers that are out",
+			"'%s' still has messages or tasks, or buffers that are out",
 			name);
 	default:
 		return weir_fail_errno(error);

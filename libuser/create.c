@@ -122,6 +122,17 @@ static int create_local(struct weir *w, const struct recipe *recipe,
 	return ret ? weir_fail_errno(ret) : 0;
 }
 
+int weir_fail_create(int error, const struct weir_ioc_create *args)
+{
+	if (error == -EPERM)
+		return weir_fail(error, "the caller is not in the group %u",
+				 args->gid);
+	if (error == -EINVAL && args->gid)
+		return weir_fail(error, "the group %u is not valid here",
+				 args->gid);
+	return weir_fail_name(error, weir_noun(args->config.type), args->name);
+}
+
 static int create_in_kernel(struct weir *w, const struct recipe *recipe,
 			    struct weir_target *target)
 {
@@ -132,14 +143,8 @@ static int create_in_kernel(struct weir *w, const struct recipe *recipe,
 	target->fd = ret;
 	if (ret >= 0)
 		return 0;
-	if (ret == -EPERM)
-		return weir_fail(ret, "the caller is not in the group %u",
-				 args->gid);
-	if (ret == -EINVAL && args->gid)
-		return weir_fail(ret, "the group %u is not valid here",
-				 args->gid);
 	if (ret != -EDQUOT)
-		return weir_fail_name(ret, noun, args->name);
+		return weir_fail_create(ret, args);
 	return weir_fail(
 		ret,
 		"a %s of up to %u times %u bytes would take this user past max_user_bytes or max_user_objects in /sys/module/weir/parameters",

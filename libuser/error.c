@@ -49,7 +49,7 @@ static const char *describe(int error)
 	case ECANCELED:
 		return "the operation was cancelled";
 	case EIDRM:
-		return "the queue, pool or topic was removed";
+		return "the queue, pool, topic or executor was removed";
 	case ENOBUFS:
 		return "the queue is full, and its policy is not to wait";
 	case ESTALE:
@@ -138,12 +138,56 @@ static const char *describe_acquiring(int error)
 	}
 }
 
+static const char *describe_submitting(int error)
+{
+	switch (-error) {
+	case EAGAIN:
+		return "the executor is full";
+	case ETIMEDOUT:
+		return "the executor stayed full until the timeout";
+	case ENOBUFS:
+		return "the executor is full, and its policy is not to wait";
+	case EPIPE:
+		return "the executor was shut down, and takes no more tasks";
+	case EACCES:
+		return "this handle may not submit tasks";
+	case EOPNOTSUPP:
+		return "the executor's threads are in the process that this one was forked from";
+	default:
+		return describe(error);
+	}
+}
+
+static const char *describe_result(int error)
+{
+	switch (-error) {
+	case ECANCELED:
+		return "the task was cancelled";
+	case ENOBUFS:
+		return "the executor was full, and its policy discarded the task";
+	case ENOEXEC:
+		return "the executor has no handler or operation of the task's name";
+	case EOWNERDEAD:
+		return "every worker that took the task died with it";
+	case EMSGSIZE:
+		return "the task's reply needs more room than it was given";
+	case EIDRM:
+		return describe(error);
+	default:
+		return "the task failed: %m";
+	}
+}
+
 int weir_fail_op(unsigned int op, int error)
 {
 	const char *(*describe_op)(int error) = describe_sending;
 
 	if (op == WEIR_OP_ACQUIRE)
 		describe_op = describe_acquiring;
+	else if (op == WEIR_OP_RUN)
+		describe_op = describe_submitting;
+	else if (op == WEIR_OP_RESULTS)
+		describe_op = describe_result;
 	else if (op == WEIR_OP_RECV || op == WEIR_OP_RECV_BATCH ||
 		 op == WEIR_OP_RECV_BUF || op == WEIR_OP_TAKE ||
 		 op == WEIR_OP_TAKE_BUF || op == WEIR_OP_PEEK)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "future.h"
+#include "linger.h"
 
 struct callback {
 	struct weir_listener listener;
@@ -100,10 +101,58 @@ void weir_future_end(struct weir_future *f, int64_t result)
 	weir_future_notify(loop, &due);
 }
 
+/* Drops the lock for @cleanup, if there is one. Nobody else may end @f. */
+void weir_future_end_after(struct weir_future *f, void (*cleanup)(void *arg),
+			   void *arg, int64_t result)
+{
+	if (cleanup) {
+		mutex_unlock(&f->loop->lock);
+		cleanup(arg);
+		mutex_lock(&f->loop->lock);
+	}
+	weir_future_end(f, result);
+}
+
 static bool has_ended(struct weir_future *f)
 {
 	/* Pairs with weir_future_settle(). */
 	return smp_load_acquire(&f->ended);
+}
+
+/* What a thread knows as it lingers for a future. */
+struct vigil {
+	struct weir_future *future;
+	u64 deferred;
+	bool has_sources;
+};
+
+static int glance(void *arg)
+{
+	struct vigil *vigil = arg;
+	struct weir_loop *loop = vigil->future->loop;
+
+	if (vigil->has_sources) {
+		mutex_lock(&loop->lock);
+		weir_loop_look(loop, false);
+		vigil->has_sources = !list_empty(&loop->sources);
+		mutex_unlock(&loop->lock);
+	}
+	return has_ended(vigil->future) ||
+			       READ_ONCE(loop->deferred) != vigil->deferred ?
+		       0 :
+		       -EAGAIN;
+}
+
+/* Returns whether @f has ended. */
+static bool linger(struct weir_future *f, struct weir_wait *wait)
+{
+	struct weir_loop *loop = f->loop;
+	struct vigil vigil = { f, READ_ONCE(loop->deferred), true };
+
+	if (wait->timeout_ns > 0 && READ_ONCE(loop->has_tasks) &&
+	    glance(&vigil))
+		weir_linger(&loop->linger, wait, glance, NULL, &vigil);
+	return has_ended(f);
 }
 
 /* Returns 0, -ETIMEDOUT or -EINTR. */
@@ -131,11 +180,12 @@ static int wait_until(struct weir_future *f, ktime_t deadline)
 
 int weir_future_wait(struct weir_future *f, int64_t timeout_ns)
 {
+	struct weir_wait wait = { .timeout_ns = timeout_ns };
 	int ret = weir_future_check(f);
 
-	if (ret || has_ended(f))
+	if (ret || has_ended(f) || linger(f, &wait))
 		return ret;
-	ret = wait_until(f, weir_deadline(timeout_ns));
+	ret = wait_until(f, weir_wait_deadline(&wait));
 	if (ret != -ETIMEDOUT)
 		return ret ? weir_fail_errno(ret) : 0;
 	return weir_fail_later(timeout_ns > 0 ? ret : -EAGAIN,

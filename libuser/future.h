@@ -23,6 +23,7 @@ struct weir_loop {
 	u64 deferred; /* counts listeners */
 
 	struct list_head requests; /* futures that the port will end */
+	struct list_head sources; /* and those that must be asked */
 	struct list_head steps; /* listeners that any waiter may run */
 	struct list_head callbacks; /* listeners for weir_dispatch() alone */
 
@@ -30,6 +31,17 @@ struct weir_loop {
 	int public_fd;
 	int work_fd;
 	bool work_shown;
+
+	/* Both without the lock. A task's future may well end in a moment. */
+	bool has_tasks;
+	struct weir_habit linger;
+};
+
+/* Futures whose results appear in shared memory, where nothing announces them. */
+struct weir_source {
+	struct list_head node;
+	/* Under the lock. After a @last look, the port must tell of the rest. */
+	void (*look)(struct weir_source *source, bool last);
 };
 
 /* Until it has ended, a future has a reference of its own. */
@@ -76,6 +88,14 @@ void weir_future_settle(struct weir_future *f, int64_t result,
 			struct list_head *due);
 void weir_future_notify(struct weir_loop *loop, struct list_head *due);
 void weir_future_end(struct weir_future *f, int64_t result);
+void weir_future_end_after(struct weir_future *f, void (*cleanup)(void *arg),
+			   void *arg, int64_t result);
+
+/* Under the lock, before it ends: can nobody learn of its result any more? */
+static inline bool weir_future_is_orphan(struct weir_future *f)
+{
+	return READ_ONCE(f->refs.count) == 1;
+}
 
 /* loop.c */
 struct weir_loop *weir_loop_find(struct weir *w);
@@ -84,10 +104,13 @@ void weir_loop_defer(struct weir_loop *loop, struct weir_listener *listener,
 		     struct list_head *list);
 void weir_loop_changed(struct weir_loop *loop);
 void weir_loop_unlock(struct weir_loop *loop);
+bool weir_loop_look(struct weir_loop *loop, bool last);
 int weir_loop_turn(struct weir_loop *loop, ktime_t deadline);
 int weir_loop_run(struct weir_loop *loop, struct list_head *list);
 
 /* async.c */
+int weir_async_start(struct weir_queue *q, unsigned int op, void *array,
+		     u32 count, int64_t timeout_ns, struct weir_future **out);
 void weir_async_complete(const struct weir_completion *completion);
 
 #endif /* WEIR_FUTURE_H */

@@ -60,8 +60,7 @@ void *weir_handle_cell(struct weir_queue *q, u32 index)
 
 	if (!map->header)
 		return READ_ONCE(q->shadow) + (size_t)index * map->stride;
-	weir_cell_locate(map, &map->blocks[weir_block_of(map, index)], index,
-			 &hold);
+	weir_handle_locate(q, index, &hold);
 	return hold.data;
 }
 
@@ -85,6 +84,11 @@ static bool map_object(struct weir_queue *q)
 	return true;
 }
 
+static const char *article(u32 type)
+{
+	return type == WEIR_TYPE_EXECUTOR ? "an" : "a";
+}
+
 /* A queue has another door if it cannot be mapped; buffers have no other use. */
 static int open_doors(struct weir_queue *q, const struct weir_target *target)
 {
@@ -95,8 +99,10 @@ static int open_doors(struct weir_queue *q, const struct weir_target *target)
 		    !(target->flags & WEIR_NO_MAP);
 
 	if (type != target->type)
-		return weir_fail(-EPROTOTYPE, "that is a %s, not a %s",
-				 weir_noun(type), weir_noun(target->type));
+		return weir_fail(-EPROTOTYPE, "that is %s %s, not %s %s",
+				 article(type), weir_noun(type),
+				 article(target->type),
+				 weir_noun(target->type));
 
 	weir_map_init(&q->map, &q->info.config, q->info.first_cells,
 		      q->info.lease_key);

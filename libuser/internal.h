@@ -204,6 +204,15 @@ int weir_handle_open(struct weir *w, const char *name, u32 type,
 int weir_handle_from_fd(struct weir *w, int fd, u32 type, unsigned int flags,
 			union weir_out out);
 int weir_handle_cells(struct weir_queue *q);
+
+/* For a mapped handle. @index may be of a block that is news to it. */
+static inline void weir_handle_locate(struct weir_queue *q, u32 index,
+				      struct weir_hold *hold)
+{
+	weir_cell_locate(&q->map, &q->map.blocks[weir_block_of(&q->map, index)],
+			 index, hold);
+}
+
 void *weir_handle_cell(struct weir_queue *q, u32 index);
 
 /* siblings.c: for handles on the module's objects */
@@ -222,6 +231,7 @@ static inline u32 weir_narrow(u64 value)
 	return min(value, U32_MAX);
 }
 
+int weir_fail_create(int error, const struct weir_ioc_create *args);
 int weir_create(struct weir *w, const char *name, u32 type,
 		const struct weir_queue_opts *opts, struct weir_queue *topic,
 		union weir_out out);
@@ -237,6 +247,8 @@ static inline int weir_check_stat_size(const u32 *size)
 			 "set the size field to the size of its structure");
 }
 
+int weir_handle_change(struct weir_queue *q, unsigned int cmd,
+		       const void *change);
 int weir_stat_fetch(struct weir_queue *q, const u32 *size,
 		    struct weir_ioc_stat *stat);
 u32 weir_stat_flags(struct weir_queue *q, const struct weir_ioc_stat *stat);

@@ -65,6 +65,12 @@ void weir_host_pump_later(struct weir_core *core __maybe_unused)
 {
 }
 
+/* Threads take their tasks as messages. */
+long weir_host_task_op(struct weir_request *req __maybe_unused)
+{
+	return -EPROTOTYPE;
+}
+
 u32 weir_host_enter_pool(struct weir_core *pool __maybe_unused, void **cookie)
 {
 	*cookie = NULL;
@@ -202,6 +208,16 @@ static int call_holders(struct weir_core *core, struct weir_ioc_holders *list)
 	return 0;
 }
 
+static bool call_retire(struct weir_core *core, u32 when)
+{
+	bool retired;
+
+	mutex_lock(&core->lock);
+	retired = weir_crew_retire(core, when);
+	weir_core_unlock(core);
+	return retired;
+}
+
 /* What the ioctl @cmd would do. The library has checked @arg. */
 long weir_local_call(struct weir_local_queue *queue, u32 access,
 		     unsigned int cmd, uintptr_t arg)
@@ -230,6 +246,13 @@ long weir_local_call(struct weir_local_queue *queue, u32 access,
 	case WEIR_IOC_CHANGE:
 		tick_if_due(&queue->core);
 		return weir_core_change(&queue->core, (void *)arg);
+	case WEIR_IOC_CREW_STAT:
+		weir_crew_stat(&queue->core, (void *)arg);
+		return 0;
+	case WEIR_IOC_CREW_CHANGE:
+		return weir_crew_change(&queue->core, (void *)arg);
+	case WEIR_IOC_RETIRE:
+		return call_retire(&queue->core, arg);
 	default:
 		return call_op(queue, access, cmd, (void *)arg);
 	}

@@ -71,6 +71,7 @@ static int loop_create(struct weir *w, struct weir_loop **out)
 	loop->port_fd = ret;
 	mutex_init(&loop->lock);
 	INIT_LIST_HEAD(&loop->requests);
+	INIT_LIST_HEAD(&loop->sources);
 	INIT_LIST_HEAD(&loop->steps);
 	INIT_LIST_HEAD(&loop->callbacks);
 	*out = loop;
@@ -181,7 +182,8 @@ int weir_loop_run(struct weir_loop *loop, struct list_head *list)
 void weir_loop_defer(struct weir_loop *loop, struct weir_listener *listener,
 		     struct list_head *list)
 {
-	listener->turn = ++loop->deferred;
+	listener->turn = loop->deferred + 1;
+	WRITE_ONCE(loop->deferred, listener->turn);
 	list_add_tail(&listener->node, list);
 }
 
@@ -244,6 +246,17 @@ static int follow(struct weir_loop *loop, ktime_t deadline)
 	return ret;
 }
 
+/* Returns whether that ended a future, or made a listener due. */
+bool weir_loop_look(struct weir_loop *loop, bool last)
+{
+	u64 before = loop->ended + loop->deferred;
+	struct weir_source *source, *next;
+
+	list_for_each_entry_safe(source, next, &loop->sources, node)
+		source->look(source, last);
+	return loop->ended + loop->deferred != before;
+}
+
 /*
  * Waits for something to change, and ends the futures that the port has. It
  * drops the lock meanwhile. Returns 0, -ETIMEDOUT or -EINTR.
@@ -254,7 +267,10 @@ int weir_loop_turn(struct weir_loop *loop, ktime_t deadline)
 
 	lockdep_assert_held(&loop->lock);
 
-	if (!weir_deadline_passed(deadline)) {
+	if (weir_loop_look(loop, false) ||
+	    (!weir_deadline_passed(deadline) && weir_loop_look(loop, true))) {
+		ret = weir_deadline_passed(deadline) ? -ETIMEDOUT : 0;
+	} else if (!weir_deadline_passed(deadline)) {
 		if (loop->watching)
 			return follow(loop, deadline);
 		loop->watching = true;
@@ -355,6 +371,7 @@ int weir_fd(struct weir *w)
 		loop->public_fd = -errno;
 	else if (loop->public_fd < 0)
 		loop->public_fd = weir_epoll_of(loop->port_fd, loop->work_fd);
+	weir_loop_look(loop, true);
 	show_work(loop);
 	ret = loop->public_fd;
 	mutex_unlock(&loop->lock);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The mapped door when its first try fails: joining, spinning and growth. */
-#include <sched.h>
-
+#include "linger.h"
 #include "mapped.h"
 
 #define GATHER_CELLS 256ULL
@@ -9,30 +8,6 @@
 #define GLANCE_CELLS 3
 #define GLANCE_NS 2000
 #define BACKLOG_CELLS 16
-#define LINGER_NS 100000
-#define SHORT_SPIN_TRIES 16
-#define LONG_SPIN_TRIES 80
-#define MAX_BACKOFF 1023U
-
-static bool habit_is_due(struct weir_habit *habit)
-{
-	u32 skip = READ_ONCE(habit->skip);
-
-	if (skip)
-		WRITE_ONCE(habit->skip, skip - 1);
-	return !skip;
-}
-
-static void habit_learn(struct weir_habit *habit, bool worked)
-{
-	u32 old = READ_ONCE(habit->backoff);
-	u32 backoff = worked ? 0 : min(2 * old + 1, MAX_BACKOFF);
-
-	if (backoff != old)
-		WRITE_ONCE(habit->backoff, backoff);
-	if (!worked)
-		WRITE_ONCE(habit->skip, old);
-}
 
 static struct weir_ring first_ring(struct weir_queue *q, enum weir_side side)
 {
@@ -62,7 +37,7 @@ static void gather(struct weir_queue *q, enum weir_side side,
 	bool flowing;
 
 	if (cells <= GLANCE_CELLS || wait->timeout_ns < GATHER_NS ||
-	    !habit_is_due(habit))
+	    !weir_habit_is_due(habit))
 		return;
 	head = weir_ring_hint(&ring, WEIR_HEAD);
 	start = ktime_get();
@@ -77,7 +52,7 @@ static void gather(struct weir_queue *q, enum weir_side side,
 		cpu_relax();
 		flowing = ktime_get() - start < GATHER_NS;
 	}
-	habit_learn(habit, flowing);
+	weir_habit_learn(habit, flowing);
 }
 
 /* The core checks the access and the role, once for each process and side. */
@@ -137,10 +112,19 @@ static int attempt(struct weir_queue *q, enum weir_side side, u64 state,
 	return ret;
 }
 
-/* After a long yield, shows that the time went to the peer and not a stranger. */
-static bool has_backlog(struct weir_queue *q, enum weir_side side)
+/* What a thread that lingers is after. */
+struct quest {
+	struct weir_queue *q;
+	enum weir_side side;
+	u64 state;
+	u32 room;
+	struct weir_hold *hold;
+};
+
+static bool has_backlog(void *arg)
 {
-	struct weir_ring ring = first_ring(q, side);
+	const struct quest *quest = arg;
+	struct weir_ring ring = first_ring(quest->q, quest->side);
 
 	return is_filled(&ring,
 			 weir_ring_hint(&ring, WEIR_HEAD) + BACKLOG_CELLS);
@@ -151,37 +135,13 @@ static bool may_help(int ret)
 	return ret == -EAGAIN || ret == -EBUSY;
 }
 
-/*
- * Lingering must outlast the wake-up of a sleeping peer, or two processes that
- * answer each other would never get out of sleeping in turn. It yields, since the
- * peer may be waiting for this very processor.
- */
-static int spin(struct weir_queue *q, enum weir_side side, u64 state, u32 room,
-		struct weir_wait *wait, struct weir_hold *hold)
+static int pursue(void *arg)
 {
-	struct weir_habit *habit = &q->spin[side].linger;
-	bool in_time = true;
-	ktime_t until = 0;
-	int ret = -EAGAIN;
+	const struct quest *quest = arg;
+	int ret = attempt(quest->q, quest->side, quest->state, quest->room,
+			  quest->hold);
 
-	for (u32 tries = 0; may_help(ret) && in_time; tries++) {
-		if (tries == SHORT_SPIN_TRIES) {
-			if (!habit_is_due(habit))
-				break;
-			until = min(ktime_get() + LINGER_NS,
-				    weir_wait_deadline(wait));
-		}
-		if (tries < LONG_SPIN_TRIES) {
-			cpu_relax();
-		} else {
-			sched_yield();
-			in_time = ktime_get() < until;
-		}
-		ret = attempt(q, side, state, room, hold);
-	}
-	if (until)
-		habit_learn(habit, !ret && (in_time || has_backlog(q, side)));
-	return may_help(ret) ? WEIR_ASK : ret;
+	return may_help(ret) ? -EAGAIN : ret;
 }
 
 /* The same lingering, for a receive from a queue that cannot be mapped. */
@@ -194,16 +154,18 @@ long weir_linger_op(struct weir_queue *q, unsigned int op,
 	ktime_t until = 0;
 	long ret;
 
-	if (io->deadline_ns <= WEIR_DEADLINE_NOW || !habit_is_due(habit))
+	if (io->deadline_ns <= WEIR_DEADLINE_NOW || !weir_habit_is_due(habit))
 		return weir_handle_op(q, op, io);
 	now.deadline_ns = WEIR_DEADLINE_NOW;
 	while ((ret = weir_handle_op(q, op, &now)) == -EAGAIN && in_time) {
-		until = until ?: min(ktime_get() + LINGER_NS, io->deadline_ns);
+		until = until ?:
+				min(ktime_get() + WEIR_LINGER_NS,
+				    io->deadline_ns);
 		sched_yield();
 		in_time = ktime_get() < until;
 	}
 	if (until)
-		habit_learn(habit, ret != -EAGAIN && in_time);
+		weir_habit_learn(habit, ret != -EAGAIN && in_time);
 	return ret == -EAGAIN ? weir_handle_op(q, op, io) : ret;
 }
 
@@ -226,7 +188,9 @@ int weir_mapped_wait(struct weir_queue *q, enum weir_side side, u64 state,
 	if (ret == -EAGAIN &&
 	    weir_first_ring(&q->map, side) <= WEIR_READY_RING(0))
 		gather(q, side, wait);
-	return spin(q, side, state, room, wait, hold);
+	ret = weir_linger(&q->spin[side].linger, wait, pursue, has_backlog,
+			  &(struct quest){ q, side, state, room, hold });
+	return ret == -EAGAIN ? WEIR_ASK : ret;
 }
 
 /* The ring is sealed. The core knows why, and takes the cell as a lease. */
@@ -261,8 +225,7 @@ int weir_mapped_put_slowly(struct weir_queue *q, u32 ring, u32 index, u64 word,
 	const struct weir_block *newest = weir_mapped_newest(q);
 	struct weir_hold hold = { .word = word, .len = len };
 
-	weir_cell_locate(&q->map, &q->map.blocks[weir_block_of(&q->map, index)],
-			 index, &hold);
+	weir_handle_locate(q, index, &hold);
 	if (weir_put(&q->map, newest, ring, &hold))
 		return put_in_core(q, ring, hold);
 	return weir_mapped_wake(q, ring);

@@ -77,6 +77,7 @@ static inline u32 fls(u32 x)
 	__atomic_compare_exchange_n(p, old, new, false, __ATOMIC_SEQ_CST, \
 				    __ATOMIC_SEQ_CST)
 #define try_cmpxchg64 try_cmpxchg
+#define weir_fetch_or(p, bits) __atomic_fetch_or(p, bits, __ATOMIC_SEQ_CST)
 
 /* A process has nothing to hide from itself. */
 #define array_index_nospec(index, size) (index)

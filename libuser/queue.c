@@ -4,9 +4,6 @@
 
 #define STATE_SHIFT 16
 
-/* These pass between the caller and the core with no translation. */
-#define SAME(ours, theirs) static_assert(!((ours) - (theirs)), #ours)
-
 SAME(WEIR_SEND, WEIR_ACCESS_SEND);
 SAME(WEIR_RECV, WEIR_ACCESS_RECV);
 SAME(WEIR_ONE_SENDER, WEIR_CONFIG_ONE_SENDER << WEIR_CONFIG_SHIFT);
@@ -66,6 +63,18 @@ static int check_change(struct weir_queue *q,
 	return 0;
 }
 
+int weir_handle_change(struct weir_queue *q, unsigned int cmd,
+		       const void *change)
+{
+	int ret = weir_handle_call(q, cmd, (uintptr_t)change);
+
+	if (ret == -EPERM)
+		return weir_fail(
+			ret,
+			"only its owner may change it, and give it only to a group of their own");
+	return ret ? weir_fail_errno(ret) : 0;
+}
+
 int weir_queue_set(struct weir_queue *q, const struct weir_settings *settings)
 {
 	struct weir_settings known;
@@ -85,16 +94,8 @@ int weir_queue_set(struct weir_queue *q, const struct weir_settings *settings)
 		.gid = known.gid,
 		.pad = known.reserved,
 	};
-	ret = check_change(q, &change);
-	if (ret)
-		return ret;
-
-	ret = weir_handle_call(q, WEIR_IOC_CHANGE, (uintptr_t)&change);
-	if (ret == -EPERM)
-		return weir_fail(
-			ret,
-			"only its owner may change it, and give it only to a group of their own");
-	return ret ? weir_fail_errno(ret) : 0;
+	return check_change(q, &change) ?:
+		       weir_handle_change(q, WEIR_IOC_CHANGE, &change);
 }
 
 int weir_stat_fetch(struct weir_queue *q, const u32 *size,

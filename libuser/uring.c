@@ -3,7 +3,7 @@
 #include <liburing.h>
 #include <weir_uring.h>
 
-#include "internal.h"
+#include "executor.h"
 
 static void prep(struct io_uring_sqe *sqe, struct weir_queue *q,
 		 unsigned int op, u64 addr, u64 len, int64_t timeout_ns)
@@ -113,6 +113,39 @@ void weir_prep_take_buf(struct io_uring_sqe *sqe, struct weir_queue *q,
 			int64_t timeout_ns)
 {
 	prep(sqe, q, WEIR_OP_TAKE_BUF, (uintptr_t)msgs, count, timeout_ns);
+}
+
+/* The other kinds have no descriptor, and so get -EBADF. */
+static void prep_executor(struct io_uring_sqe *sqe, struct weir_executor *ex,
+			  unsigned int op, u64 addr, u64 len,
+			  int64_t timeout_ns)
+{
+	if (ex->q)
+		prep(sqe, ex->q, op, addr, len, timeout_ns);
+	else
+		io_uring_prep_rw(IORING_OP_URING_CMD, sqe, -1, NULL, 0, 0);
+}
+
+void weir_prep_run(struct io_uring_sqe *sqe, struct weir_executor *ex,
+		   struct weir_iotask *tasks, unsigned int count,
+		   int64_t timeout_ns)
+{
+	prep_executor(sqe, ex, WEIR_OP_RUN, (uintptr_t)tasks, count,
+		      timeout_ns);
+}
+
+void weir_prep_results(struct io_uring_sqe *sqe, struct weir_executor *ex,
+		       struct weir_ioresult *results, unsigned int count,
+		       int64_t timeout_ns)
+{
+	prep_executor(sqe, ex, WEIR_OP_RESULTS, (uintptr_t)results, count,
+		      timeout_ns);
+}
+
+void weir_prep_cancel_executor(struct io_uring_sqe *sqe,
+			       struct weir_executor *ex, uint64_t user_data)
+{
+	prep_executor(sqe, ex, WEIR_OP_CANCEL, user_data, 0, 0);
 }
 
 void weir_prep_terminate(struct io_uring_sqe *sqe, struct weir_queue *q)

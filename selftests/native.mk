@@ -4,7 +4,7 @@
 # the module once for each flavour, library and all, for host/native.sh.
 
 NATIVE_PROGRAMS := $(basename $(wildcard queue_*_test.c future*_test.c local_test.c objects_*_test.c \
-	pool_test.c bound_test.c threads*_test.c cron*_test.c schedule*_test.c \
+	pool_test.c bound_test.c executor_test.c threads*_test.c cron*_test.c schedule*_test.c \
 	stream*_test.c config*_test.c))
 NATIVE_LIBRARY := $(patsubst ../%.c,%.o,$(wildcard ../libuser/*.c ../kmod/core/*.c))
 NATIVE_HELPERS := $(HELPERS:$(OUTPUT)/%=selftests/%)

@@ -25,6 +25,9 @@
 	 WEIR_CONFIG_FAIR | WEIR_CONFIG_ELASTIC)
 #define WEIR_POOL_FLAGS (WEIR_CONFIG_LAZY | WEIR_CONFIG_SCRUBBED)
 
+/* Set by the module alone, on an executor whose cells are for the kernel. */
+#define WEIR_CONFIG_PRIVATE (1U << 31)
+
 /* What the cells of a queue that is bound to a pool hold. */
 struct weir_parcel {
 	u64 tag;
@@ -58,7 +61,7 @@ static inline const char *weir_check_mode(u32 mode)
 static inline bool weir_is_mappable(const struct weir_ioc_config *config)
 {
 	return config->type != WEIR_TYPE_TOPIC &&
-	       !(config->flags & WEIR_CONFIG_BOUND);
+	       !(config->flags & (WEIR_CONFIG_BOUND | WEIR_CONFIG_PRIVATE));
 }
 
 /* Where the host has no scrubber, whoever releases a buffer zeroes it. */

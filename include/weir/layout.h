@@ -47,7 +47,9 @@ enum weir_side {
 /* Opens each block. Only the core writes it, and only in the first. */
 struct weir_header {
 	u32 flags;
-	u8 pad[WEIR_APART - sizeof(u32)];
+	u32 pad32;
+	s64 patience_ns; /* how long an executor's idle worker is to wait */
+	u8 pad[WEIR_APART - 2 * sizeof(u64)];
 };
 
 enum weir_end {
@@ -65,7 +67,10 @@ struct weir_hint {
 struct weir_cell {
 	u64 word;
 	u32 len; /* in a pool: 1 if its last holder died with it */
-	u32 since; /* in a pool: weir_stamp() when it was last acquired */
+	union {
+		u32 since; /* in a pool: weir_stamp() when it was last acquired */
+		u32 ticket; /* in an executor: see task.h */
+	};
 };
 
 struct weir_block {

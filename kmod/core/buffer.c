@@ -2,27 +2,20 @@
 /* The operations that move a pool's buffers through a queue, with no copy. */
 #include "step.h"
 
-/* The lease must be the caller's now. Later its word alone can prove that. */
 static int pack(struct weir_core *pool, const struct weir_iomsg *msg,
 		struct weir_parcel *parcel)
 {
 	void *cookie;
 	u32 member = weir_host_enter_pool(pool, &cookie);
-	bool valid;
+	int ret;
 
 	if (!member)
 		return -ESTALE;
-	*parcel = (struct weir_parcel){
-		.tag = msg->data,
-		.word = msg->lease ^ pool->map.lease_key,
-		.buffer = msg->cell,
-		.len = msg->len,
-	};
-	valid = (parcel->word & (WEIR_STATE_MASK | WEIR_MEMBER_MASK)) ==
-			(WEIR_LEASED | member) &&
-		weir_parcel_is_valid(pool, parcel);
+	parcel->tag = msg->data;
+	parcel->len = msg->len;
+	ret = weir_parcel_pack(pool, member, msg->cell, msg->lease, parcel);
 	weir_host_leave_pool(cookie);
-	return valid ? 0 : -ESTALE;
+	return ret;
 }
 
 long weir_op_send_buf(struct weir_request *req)

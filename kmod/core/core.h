@@ -9,8 +9,8 @@
 #ifndef WEIR_CORE_H
 #define WEIR_CORE_H
 
-#include <weir/config.h>
 #include <weir/ring.h>
+#include <weir/task.h>
 
 /* A waiter's result while it is in line, and a request's while it is parked. */
 #define WEIR_PARKED (-EINPROGRESS)
@@ -25,8 +25,10 @@
 #define WEIR_CAN_SEND_BUF BIT(4)
 #define WEIR_CAN_RECV_BUF BIT(5)
 #define WEIR_CAN_TAKE_BUF BIT(6)
+#define WEIR_CAN_RUN BIT(7)
 
 struct weir_core;
+struct weir_link;
 
 /* Something to do at a time. Both functions run under the core's lock. */
 struct weir_alarm {
@@ -68,10 +70,12 @@ enum weir_want {
 	WEIR_WANT_CELL, /* a hold on room or on a message, by its side */
 	WEIR_WANT_SEND, /* @payload or @parcel sent on its behalf */
 	WEIR_WANT_SEAL, /* to know when the last message has gone in */
+	WEIR_WANT_EVENT, /* in a line of the host's, which wakes it */
 };
 
 struct weir_waiter {
 	struct list_head link;
+	struct weir_line *line;
 	struct weir_alarm deadline; /* sleeping threads keep their own */
 	/* Runs under the core's lock, once, after @result is set. */
 	void (*wake)(struct weir_waiter *waiter);
@@ -112,6 +116,33 @@ struct weir_counters {
 	u64 withdrawn; /* free cells that were got, but not handed out */
 };
 
+/* What each kind of executor does for itself. Any may be NULL. Under the lock. */
+struct weir_crew_ops {
+	/* Starts a worker, which then counts as serving. */
+	int (*hire)(struct weir_core *core);
+	/* Takes over a held task that is to end with @error. */
+	void (*fail)(struct weir_core *core, struct weir_hold *hold, int error);
+	/* Files the results that lie in cells where the core has not seen them. */
+	void (*sweep)(struct weir_core *core);
+	/* How many tasks the host itself is running. */
+	u32 (*busy)(struct weir_core *core);
+	/* The executor has been removed. May be called again. */
+	void (*close)(struct weir_core *core);
+};
+
+/* An executor's workers. Under the core's lock. */
+struct weir_crew {
+	const struct weir_crew_ops *ops;
+	struct weir_ioc_crew settings;
+	u32 places; /* the workers that there should be */
+	u32 serving; /* and that there are */
+	u32 peak;
+	u32 filed; /* cells that keep a result for its submitter */
+	u32 shown; /* WEIR_CREW_SHOWS_*, as pollers last heard */
+	u64 failed;
+	u64 cancelled;
+};
+
 struct weir_core {
 	/* Written under @lock, read anywhere. */
 	const struct weir_block *newest;
@@ -124,6 +155,7 @@ struct weir_core {
 	u32 can; /* WEIR_CAN_* */
 	struct weir_core *dead_letter;
 	struct weir_core *pool; /* whose buffers it carries */
+	struct weir_crew *crew; /* of an executor */
 
 	/* Guards all that follows. Never held across a user access. */
 	struct mutex lock;
@@ -161,6 +193,7 @@ struct weir_core {
 /* One operation, from any door. */
 struct weir_request {
 	struct weir_core *core;
+	struct weir_link *link; /* the caller's, in the module */
 	struct weir_io io;
 	u32 op;
 	bool may_map;
@@ -184,6 +217,8 @@ void weir_host_pump_later(struct weir_core *core);
 /* Returns the caller's id in @pool, or 0. It is the caller's until the leave. */
 u32 weir_host_enter_pool(struct weir_core *pool, void **cookie);
 void weir_host_leave_pool(void *cookie);
+/* Runs one of the operations that need WEIR_CAN_RUN. */
+long weir_host_task_op(struct weir_request *req);
 
 static inline const struct weir_block *weir_core_newest(struct weir_core *core)
 {
@@ -240,6 +275,10 @@ void weir_core_unlock(struct weir_core *core);
 u32 weir_core_kick(struct weir_core *core);
 int weir_line_join(struct weir_core *core, struct weir_waiter *waiter,
 		   ktime_t deadline);
+int weir_line_watch(struct weir_core *core, struct weir_line *line,
+		    struct weir_waiter *waiter, ktime_t deadline);
+void weir_line_finish_all(struct weir_core *core, struct weir_line *line,
+			  int result);
 void weir_line_finish(struct weir_core *core, struct weir_waiter *waiter,
 		      int result);
 void weir_line_leave(struct weir_core *core, struct weir_waiter *waiter,
@@ -303,6 +342,8 @@ static __always_inline int weir_core_put(struct weir_core *core, u32 id,
 }
 
 /* parcel.c: who owns a buffer that a queue carries */
+int weir_parcel_pack(struct weir_core *pool, u32 member, u32 buffer, u64 lease,
+		     struct weir_parcel *parcel);
 bool weir_parcel_is_valid(struct weir_core *pool,
 			  const struct weir_parcel *parcel);
 int weir_parcel_get(struct weir_core *pool, struct weir_parcel *parcel);
@@ -316,6 +357,28 @@ void weir_parcel_put_all(struct weir_core *core);
 int weir_grant(struct weir_core *core, struct weir_waiter *waiter);
 int weir_grant_send(struct weir_core *core, const void *data, u32 len,
 		    u32 priority);
+
+int weir_grant_room(struct weir_core *core, u32 limit, u32 member,
+		    struct weir_hold *hold);
+int weir_grant_oldest(struct weir_core *core, struct weir_hold *hold);
+
+/* crew.c: an executor's admission rule, and the count of its workers */
+#define WEIR_CREW_SHOWS_VACANCY BIT(0)
+#define WEIR_CREW_SHOWS_END BIT(1)
+void weir_crew_init(struct weir_core *core, struct weir_crew *crew,
+		    const struct weir_ioc_crew *settings,
+		    const struct weir_crew_ops *ops);
+u32 weir_crew_flags(struct weir_core *core);
+void weir_crew_serve(struct weir_core *core);
+void weir_crew_show(struct weir_core *core);
+u32 weir_crew_busy(struct weir_core *core);
+bool weir_crew_can_file(struct weir_core *core);
+int weir_crew_admit(struct weir_core *core, u32 member, struct weir_hold *hold);
+int weir_crew_enlist(struct weir_core *core);
+bool weir_crew_retire(struct weir_core *core, u32 when);
+int weir_crew_change(struct weir_core *core,
+		     const struct weir_ioc_crew_change *change);
+void weir_crew_stat(struct weir_core *core, struct weir_ioc_crew_stat *stat);
 
 /* retry.c: messages that come back */
 int weir_retry_return(struct weir_core *core, struct weir_hold *hold,
@@ -335,6 +398,7 @@ u32 weir_retry_requeue(struct weir_core *core, u32 count);
 #define WEIR_HOLDERS_MANY U32_MAX
 u32 weir_state_holder(struct weir_core *core);
 void weir_state_forget_holders(struct weir_core *core);
+bool weir_state_has_messages(struct weir_core *core);
 bool weir_state_ended(struct weir_core *core, u32 member);
 bool weir_state_ready(struct weir_core *core, enum weir_side side);
 void weir_state_terminate(struct weir_core *core);
@@ -346,6 +410,7 @@ void weir_core_info(struct weir_core *core, u32 access,
 		    struct weir_ioc_info *info);
 
 /* stat.c */
+u32 weir_count_in_use(struct weir_core *core);
 void weir_count_holds(struct weir_core *core, struct weir_ioc_stat *stat);
 void weir_core_holders(struct weir_core *core, struct weir_ioc_holders *list);
 int weir_core_stat(struct weir_core *core, struct weir_ioc_stat *stat);
@@ -360,7 +425,7 @@ struct weir_op {
 	bool manages; /* it affects every user of the queue */
 };
 
-#define WEIR_OPS 16
+#define WEIR_OPS 21
 extern const struct weir_op weir_ops[WEIR_OPS];
 
 /* Returns NULL for a number that is not one of the core's operations. */

@@ -38,8 +38,8 @@ static int grant_message(struct weir_core *core, struct weir_waiter *waiter)
 	return ret;
 }
 
-/* Drops the oldest message of the lowest priority, and holds its cell. */
-static int evict(struct weir_core *core, u32 member, struct weir_hold *hold)
+/* Holds, for the core, the oldest message of the lowest priority. */
+int weir_grant_oldest(struct weir_core *core, struct weir_hold *hold)
 {
 	int ret = -EAGAIN;
 
@@ -47,17 +47,12 @@ static int evict(struct weir_core *core, u32 member, struct weir_hold *hold)
 	     priority < core->config.priorities && ret == -EAGAIN; priority++)
 		ret = get_message(core, priority, WEIR_CORE_MEMBER, U32_MAX,
 				  hold);
-	if (ret)
-		return ret;
-	core->counters.evicted++;
-	if (core->pool)
-		weir_parcel_put(core->pool, (void *)hold->data);
-	weir_store_rename(core, hold, WEIR_FREE_RING, member);
-	return 0;
+	return ret;
 }
 
-/* A queue that cannot have the memory to grow is simply full. */
-static int get_room(struct weir_core *core, u32 member, struct weir_hold *hold)
+/* Grows up to @limit cells. One that cannot have the memory is simply full. */
+int weir_grant_room(struct weir_core *core, u32 limit, u32 member,
+		    struct weir_hold *hold)
 {
 	const struct weir_ioc_config *config = &core->config;
 	u32 capacity;
@@ -68,17 +63,62 @@ static int get_room(struct weir_core *core, u32 member, struct weir_hold *hold)
 		ret = weir_store_is_oversized(core) ?
 			      -EAGAIN :
 			      get(core, WEIR_FREE_RING, member, 0, hold);
-		if (ret != -EAGAIN || !(config->flags & WEIR_CONFIG_ELASTIC) ||
-		    config->capacity == config->max_capacity)
+		if (ret != -EAGAIN || config->capacity >= limit)
 			return ret;
 		/* Use the memory that there is before asking for more. */
-		capacity = min(2 * config->capacity, config->max_capacity);
+		capacity = min(max(2 * config->capacity, 1U), limit);
 		if (config->capacity < core->newest->end)
 			capacity = min(capacity, core->newest->end);
 		core->stunted = weir_store_resize(core, capacity);
 		if (core->stunted)
 			return -EAGAIN;
 	}
+}
+
+static int get_room(struct weir_core *core, u32 member, struct weir_hold *hold)
+{
+	const struct weir_ioc_config *config = &core->config;
+
+	if (core->crew)
+		return weir_crew_admit(core, member, hold);
+	return weir_grant_room(core,
+			       config->flags & WEIR_CONFIG_ELASTIC ?
+				       config->max_capacity :
+				       0,
+			       member, hold);
+}
+
+/* A task's cell must take the news to its submitter, so the new one needs another. */
+static int evict_task(struct weir_core *core, u32 member,
+		      struct weir_hold *hold)
+{
+	int ret = -EAGAIN;
+
+	while (ret == -EAGAIN && weir_crew_can_file(core) &&
+	       !weir_grant_oldest(core, hold)) {
+		core->counters.evicted++;
+		core->crew->ops->fail(core, hold, -ENOBUFS);
+		ret = get_room(core, member, hold);
+		cond_resched();
+	}
+	return ret;
+}
+
+/* Drops the oldest message, and holds its cell, which still has the message. */
+static int evict(struct weir_core *core, u32 member, struct weir_hold *hold)
+{
+	int ret;
+
+	if (core->crew && core->crew->ops->fail)
+		return evict_task(core, member, hold);
+	ret = weir_grant_oldest(core, hold);
+	if (ret)
+		return ret;
+	core->counters.evicted++;
+	if (core->pool)
+		weir_parcel_put(core->pool, (void *)hold->data);
+	weir_store_rename(core, hold, WEIR_FREE_RING, member);
+	return 0;
 }
 
 static int overflow(struct weir_core *core, struct weir_waiter *waiter,
@@ -100,7 +140,11 @@ static int overflow(struct weir_core *core, struct weir_waiter *waiter,
 		core->counters.discarded++;
 		return WEIR_DISCARDED;
 	}
-	core->counters.rejected += !waiter->optional;
+	/* Whoever submitted a task has it still, and is the one to drop it. */
+	if (policy != WEIR_FULL_REJECT && core->crew)
+		core->counters.discarded += !waiter->optional;
+	else
+		core->counters.rejected += !waiter->optional;
 	return -ENOBUFS;
 }
 
@@ -185,5 +229,8 @@ int weir_grant(struct weir_core *core, struct weir_waiter *waiter)
 		return weir_state_seal(core, true);
 	if (waiter->side == WEIR_SENDERS)
 		return grant_room(core, waiter);
+	if (core->crew && waiter->member &&
+	    core->crew->serving > core->crew->places)
+		return -EUSERS;
 	return grant_message(core, waiter);
 }

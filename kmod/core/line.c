@@ -34,6 +34,8 @@ static u32 wanted_flags(struct weir_core *core)
 	if (core->retries ||
 	    (WEIR_OS_TICKS_IN_CALLS && (core->delayed || config->lease_ns)))
 		flags |= WEIR_FLAG_ASK(WEIR_RECEIVERS);
+	if (core->crew)
+		flags |= weir_crew_flags(core);
 	if (config->overflow != WEIR_FULL_WAIT ||
 	    (config->flags & WEIR_CONFIG_ELASTIC &&
 	     config->capacity < config->max_capacity))
@@ -58,7 +60,7 @@ static void weir_line_publish(struct weir_core *core, u32 flags)
 void weir_line_finish(struct weir_core *core, struct weir_waiter *waiter,
 		      int result)
 {
-	struct weir_line *line = &core->lines[waiter->side];
+	struct weir_line *line = waiter->line;
 
 	lockdep_assert_held(&core->lock);
 
@@ -74,6 +76,18 @@ void weir_line_finish(struct weir_core *core, struct weir_waiter *waiter,
 	    waiter->want != WEIR_WANT_CELL)
 		weir_host_pump_later(core);
 	waiter->wake(waiter);
+}
+
+void weir_line_finish_all(struct weir_core *core, struct weir_line *line,
+			  int result)
+{
+	while (line->count) {
+		weir_line_finish(core,
+				 list_first_entry(&line->waiters,
+						  struct weir_waiter, link),
+				 result);
+		cond_resched();
+	}
 }
 
 static void serve_side(struct weir_core *core, enum weir_side side)
@@ -140,6 +154,8 @@ void weir_line_serve(struct weir_core *core)
 	/* Raise the flags, then look: a put after the look will kick. */
 	weir_line_publish(core, core->flags | wanted_flags(core));
 
+	if (core->crew)
+		weir_crew_serve(core);
 	weir_store_trim(core);
 	serve_side(core, WEIR_SENDERS);
 	if (core->terminated && !core->sealed &&
@@ -150,6 +166,8 @@ void weir_line_serve(struct weir_core *core)
 	if (core->news)
 		serve_pollers(core);
 	core->news = false;
+	if (core->crew)
+		weir_crew_show(core);
 
 	weir_line_publish(core, wanted_flags(core));
 }
@@ -180,6 +198,39 @@ static void deadline_passed(struct weir_core *core, struct weir_alarm *alarm)
 			 -ETIMEDOUT);
 }
 
+static void stand_in(struct weir_line *line, struct weir_waiter *waiter)
+{
+	weir_alarm_init(&waiter->deadline);
+	waiter->result = WEIR_PARKED;
+	waiter->line = line;
+	list_add_tail(&waiter->link, &line->waiters);
+	line->count++;
+	line->async += waiter->async;
+}
+
+static void keep_time(struct weir_core *core, struct weir_waiter *waiter,
+		      ktime_t deadline)
+{
+	if (waiter->async && deadline != WEIR_DEADLINE_NEVER)
+		weir_alarm_set(core, &waiter->deadline, deadline,
+			       deadline_passed);
+}
+
+/* Parks @waiter in a line that the host serves. Returns as weir_line_join(). */
+int weir_line_watch(struct weir_core *core, struct weir_line *line,
+		    struct weir_waiter *waiter, ktime_t deadline)
+{
+	lockdep_assert_held(&core->lock);
+
+	if (deadline <= WEIR_DEADLINE_NOW)
+		return -EAGAIN;
+	waiter->want = WEIR_WANT_EVENT;
+	waiter->parked = true;
+	stand_in(line, waiter);
+	keep_time(core, waiter, deadline);
+	return WEIR_PARKED;
+}
+
 /* With nobody ahead and no need to wait, no flag has to go up and come down. */
 static int serve_at_once(struct weir_core *core, struct weir_waiter *waiter)
 {
@@ -197,7 +248,6 @@ static int serve_at_once(struct weir_core *core, struct weir_waiter *waiter)
 int weir_line_join(struct weir_core *core, struct weir_waiter *waiter,
 		   ktime_t deadline)
 {
-	struct weir_line *line = &core->lines[waiter->side];
 	int result;
 
 	mutex_lock(&core->lock);
@@ -206,11 +256,7 @@ int weir_line_join(struct weir_core *core, struct weir_waiter *waiter,
 		weir_core_unlock(core);
 		return result;
 	}
-	weir_alarm_init(&waiter->deadline);
-	waiter->result = WEIR_PARKED;
-	list_add_tail(&waiter->link, &line->waiters);
-	line->count++;
-	line->async += waiter->async;
+	stand_in(&core->lines[waiter->side], waiter);
 
 	/* It must complete after the sends before it, so by the same route. */
 	waiter->parked = waiter->want == WEIR_WANT_SEAL;
@@ -226,9 +272,8 @@ int weir_line_join(struct weir_core *core, struct weir_waiter *waiter,
 		if (deadline <= WEIR_DEADLINE_NOW) {
 			weir_line_finish(core, waiter, -EAGAIN);
 			weir_line_publish(core, wanted_flags(core));
-		} else if (waiter->async && deadline != WEIR_DEADLINE_NEVER) {
-			weir_alarm_set(core, &waiter->deadline, deadline,
-				       deadline_passed);
+		} else {
+			keep_time(core, waiter, deadline);
 		}
 	}
 	result = waiter->result;

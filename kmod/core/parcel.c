@@ -30,6 +30,17 @@ bool weir_parcel_is_valid(struct weir_core *pool,
 		weir_core_word(pool, parcel->buffer) == parcel->word);
 }
 
+/* The lease must be @member's now. Later its word alone can prove that. */
+int weir_parcel_pack(struct weir_core *pool, u32 member, u32 buffer, u64 lease,
+		     struct weir_parcel *parcel)
+{
+	parcel->word = lease ^ pool->map.lease_key;
+	parcel->buffer = buffer;
+	if (!is_leased(parcel) || weir_word_member(parcel->word) != member)
+		return -ESTALE;
+	return weir_parcel_is_valid(pool, parcel) ? 0 : -ESTALE;
+}
+
 /* Counts a valid parcel, and ends its sender's lease if it has one. */
 int weir_parcel_get(struct weir_core *pool, struct weir_parcel *parcel)
 {

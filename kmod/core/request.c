@@ -143,6 +143,19 @@ const struct weir_op weir_ops[WEIR_OPS] = {
 				   RECEIVES(WEIR_CAN_RECV_BUF) },
 	[NR(WEIR_OP_TAKE_BUF)] = { .run = weir_op_take_buf,
 				   RECEIVES(WEIR_CAN_TAKE_BUF) },
+	[NR(WEIR_OP_RUN)] = { .run = weir_host_task_op,
+			      .flags = WEIR_IO_CONTINUED,
+			      SENDS(WEIR_CAN_RUN) },
+	[NR(WEIR_OP_RESULTS)] = { .run = weir_host_task_op,
+				  SENDS(WEIR_CAN_RUN) },
+	[NR(WEIR_OP_FINISH)] = { .run = weir_host_task_op,
+				 .needs = WEIR_CAN_RUN | WEIR_CAN_RECV,
+				 .access = WEIR_ACCESS_ALL },
+	[NR(WEIR_OP_RECALL)] = { .run = weir_host_task_op,
+				 .needs = WEIR_CAN_RUN },
+	[NR(WEIR_OP_WITHDRAW)] = { .run = weir_host_task_op,
+				   .needs = WEIR_CAN_RUN,
+				   .access = WEIR_ACCESS_ALL },
 };
 
 /*

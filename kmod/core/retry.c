@@ -85,7 +85,9 @@ int weir_retry_return(struct weir_core *core, struct weir_hold *hold,
 
 	core->news = true;
 	if (note->deliveries >= core->config.max_deliveries) {
-		if (!dead_letter(core, hold->index))
+		if (core->crew && core->crew->ops->fail)
+			core->crew->ops->fail(core, hold, -EOWNERDEAD);
+		else if (!dead_letter(core, hold->index))
 			weir_list_add(core, &core->aside, hold->index, false);
 	} else if (due) {
 		note->next = WEIR_NOTE_DELAYED;

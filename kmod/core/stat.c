@@ -17,6 +17,18 @@ static int measure_ring(struct weir_core *core, u32 id, u64 *total, u32 *depth)
 	return 0;
 }
 
+/* The cells that are neither free nor spare. */
+u32 weir_count_in_use(struct weir_core *core)
+{
+	u32 cells = core->newest->end - core->spare.count, idle = 0;
+	u64 recycled = 0;
+
+	lockdep_assert_held(&core->lock);
+
+	measure_ring(core, WEIR_FREE_RING, &recycled, &idle);
+	return cells - min(idle, cells);
+}
+
 void weir_count_holds(struct weir_core *core, struct weir_ioc_stat *stat)
 {
 	u32 cells = weir_core_newest(core)->end;
@@ -64,6 +76,8 @@ int weir_core_stat(struct weir_core *core, struct weir_ioc_stat *stat)
 		ret = measure_ring(core, id, &stat->sent, &stat->queued);
 	stat->acquired = recycled - stat->idle - counters->withdrawn;
 	stat->carried = core->carried;
+	if (core->crew)
+		stat->held += weir_crew_busy(core);
 	unacked = (u64)stat->queued + stat->delayed + stat->set_aside;
 	any_held = unacked + stat->idle + core->spare.count !=
 		   core->newest->end;

@@ -12,7 +12,7 @@ static bool ring_has_cells(struct weir_core *core, u32 id)
 	return ret != -EAGAIN && ret != -EPIPE;
 }
 
-static bool has_messages(struct weir_core *core)
+bool weir_state_has_messages(struct weir_core *core)
 {
 	for (u32 id = WEIR_READY_RING(0); id < core->map.rings; id++) {
 		if (ring_has_cells(core, id))
@@ -47,7 +47,7 @@ u32 weir_state_holder(struct weir_core *core)
 
 	lockdep_assert_held(&core->lock);
 
-	if (!core->sealed || core->delayed || has_messages(core))
+	if (!core->sealed || core->delayed || weir_state_has_messages(core))
 		return WEIR_HOLDERS_MANY;
 
 	first = next_holder(core, &cursor[0], WEIR_CORE_MEMBER);
@@ -81,7 +81,7 @@ bool weir_state_ready(struct weir_core *core, enum weir_side side)
 	if (core->removed)
 		return true;
 	if (side == WEIR_RECEIVERS)
-		return has_messages(core);
+		return weir_state_has_messages(core);
 	return core->terminated || core->config.overflow != WEIR_FULL_WAIT ||
 	       (!weir_store_is_oversized(core) &&
 		ring_has_cells(core, WEIR_FREE_RING)) ||
@@ -133,6 +133,8 @@ static bool is_empty(struct weir_core *core)
 		weir_count_holds(core, &stat);
 		return !stat.reserved && !core->carried;
 	}
+	if (core->crew && weir_crew_busy(core))
+		return false;
 	return !core->aside.count && !core->lines[WEIR_SENDERS].async &&
 	       weir_state_holder(core) == WEIR_HOLDERS_NONE;
 }

@@ -46,7 +46,7 @@ int weir_step_join(struct weir_step *step, enum weir_side side, u32 room)
 	waiter->side = side;
 	waiter->want = WEIR_WANT_CELL;
 	waiter->room = room;
-	waiter->has_message = req->op != WEIR_OP_RESERVE;
+	waiter->has_message = req->op != WEIR_OP_RESERVE && !req->core->crew;
 	waiter->optional = !step->first || req->io.flags & WEIR_IO_CONTINUED;
 	if (waiter->async && deadline > 0 && side == WEIR_SENDERS &&
 	    waiter->has_message) {

@@ -288,6 +288,12 @@ static u32 abilities(const struct weir_ioc_config *config)
 
 	if (config->type == WEIR_TYPE_POOL)
 		return WEIR_CAN_RESERVE;
+	if (config->type == WEIR_TYPE_EXECUTOR)
+		return can | WEIR_CAN_RUN |
+		       (weir_is_mappable(config) ?
+				WEIR_CAN_SEND | WEIR_CAN_RESERVE |
+					WEIR_CAN_RECV :
+				0);
 	if (!(config->flags & WEIR_CONFIG_BOUND))
 		return can | WEIR_CAN_SEND | WEIR_CAN_RESERVE |
 		       (readable ? WEIR_CAN_RECV : 0);

@@ -22,6 +22,7 @@
 #define WEIR_TYPE_QUEUE 0
 #define WEIR_TYPE_POOL 1
 #define WEIR_TYPE_TOPIC 2
+#define WEIR_TYPE_EXECUTOR 3
 
 /*
  * What a descriptor may do. Mapping needs both. On a pool they are to acquire
@@ -224,6 +225,88 @@ struct weir_completion {
 	__s64 result;
 };
 
+#define WEIR_MAX_WORKERS 1024
+#define WEIR_TASK_NAME_SIZE 32 /* with the closing NUL */
+#define WEIR_TASK_BUFFERS 2
+
+#define WEIR_CREW_KERNEL (1U << 0) /* else processes are its workers */
+#define WEIR_CREW_GROW_FIRST (1U << 1)
+
+/* After WEIR_FULL_*. The module rejects under both; the rest is the caller's. */
+#define WEIR_FULL_CALLER_RUNS 4
+#define WEIR_FULL_HANDLER 5
+
+/* An executor's settings. They have no defaults. */
+struct weir_ioc_crew {
+	__s64 keep_alive_ns;
+	__u32 flags; /* WEIR_CREW_* */
+	__u32 core_workers;
+	__u32 max_workers;
+	__u32 capacity; /* tasks that may be queued */
+	__u32 policy; /* WEIR_FULL_* */
+	__u32 payload_size;
+	__u32 reply_size;
+	__u32 pad;
+};
+
+/* Of the config, it takes type, max_capacity, max_deliveries and BOUND. */
+struct weir_ioc_create_executor {
+	struct weir_ioc_create create;
+	struct weir_ioc_crew crew;
+};
+
+struct weir_ioc_crew_stat {
+	struct weir_ioc_crew crew;
+	__u32 workers;
+	__u32 peak_workers;
+	__aligned_u64 failed;
+	__aligned_u64 cancelled;
+	__aligned_u64 evicted;
+};
+
+#define WEIR_CHANGE_CORE_WORKERS (1U << 4)
+#define WEIR_CHANGE_MAX_WORKERS (1U << 5)
+#define WEIR_CHANGE_KEEP_ALIVE (1U << 6)
+
+struct weir_ioc_crew_change {
+	struct weir_ioc_change change;
+	__s64 keep_alive_ns;
+	__u32 core_workers;
+	__u32 max_workers;
+};
+
+/* When a worker retires. */
+#define WEIR_RETIRE_IF_SURPLUS 0 /* there are more than max_workers */
+#define WEIR_RETIRE_IF_SPARE 1 /* or more than the core, and no task waits */
+#define WEIR_RETIRE_NOW 2
+
+#define WEIR_IOTASK_NO_RESULT (1U << 0)
+
+struct weir_iobuffer {
+	__aligned_u64 lease; /* the pool's; 0 for none */
+	__u32 cell;
+	__u32 len;
+};
+
+struct weir_iotask {
+	char name[WEIR_TASK_NAME_SIZE];
+	__aligned_u64 tag; /* comes back with the result */
+	__aligned_u64 payload;
+	__u32 len;
+	__u32 reply_size;
+	__u32 flags; /* WEIR_IOTASK_* */
+	__u32 cell; /* out: with @tag, names the task */
+	struct weir_iobuffer buffers[WEIR_TASK_BUFFERS];
+};
+
+struct weir_ioresult {
+	__aligned_u64 reply; /* in: room for @size bytes */
+	__u32 size;
+	__u32 len;
+	__aligned_u64 tag;
+	__s64 value;
+};
+
 #define WEIR_IOC_TYPE 0xBE
 
 /* On the device. OPEN and each CREATE return a descriptor. */
@@ -233,6 +316,8 @@ struct weir_completion {
 #define WEIR_IOC_NEXT_NAME _IOWR(WEIR_IOC_TYPE, 0x03, struct weir_ioc_name)
 #define WEIR_IOC_CREATE_PORT _IO(WEIR_IOC_TYPE, 0x04)
 #define WEIR_IOC_VERSION _IO(WEIR_IOC_TYPE, 0x05)
+#define WEIR_IOC_CREATE_EXECUTOR \
+	_IOW(WEIR_IOC_TYPE, 0x06, struct weir_ioc_create_executor)
 
 /* On an object. DUP and JOIN take WEIR_ACCESS_* by value. */
 #define WEIR_IOC_INFO _IOR(WEIR_IOC_TYPE, 0x10, struct weir_ioc_info)
@@ -244,6 +329,14 @@ struct weir_completion {
 #define WEIR_IOC_KICK _IO(WEIR_IOC_TYPE, 0x16)
 #define WEIR_IOC_SUBMIT _IOW(WEIR_IOC_TYPE, 0x17, struct weir_ioc_submit)
 #define WEIR_IOC_HOLDERS _IOWR(WEIR_IOC_TYPE, 0x18, struct weir_ioc_holders)
+
+/* On an executor. RETIRE takes WEIR_RETIRE_* by value. */
+#define WEIR_IOC_CREW_STAT _IOR(WEIR_IOC_TYPE, 0x19, struct weir_ioc_crew_stat)
+#define WEIR_IOC_CREW_CHANGE \
+	_IOW(WEIR_IOC_TYPE, 0x1a, struct weir_ioc_crew_change)
+#define WEIR_IOC_ENLIST _IO(WEIR_IOC_TYPE, 0x1b)
+#define WEIR_IOC_RETIRE _IO(WEIR_IOC_TYPE, 0x1c)
+#define WEIR_IOC_DESK _IO(WEIR_IOC_TYPE, 0x1d)
 
 /* Operations on an object: by ioctl, WEIR_IOC_SUBMIT or io_uring. */
 #define WEIR_OP(nr) _IOW(WEIR_IOC_TYPE, 0x20 + (nr), struct weir_io)
@@ -263,6 +356,11 @@ struct weir_completion {
 #define WEIR_OP_SEND_BUF WEIR_OP(13) /* one; the lease is the pool's */
 #define WEIR_OP_RECV_BUF WEIR_OP(14) /* gives leases of the pool's */
 #define WEIR_OP_TAKE_BUF WEIR_OP(15) /* gives leases of the queue's */
+#define WEIR_OP_RUN WEIR_OP(16) /* addr: weir_iotask[] */
+#define WEIR_OP_RESULTS WEIR_OP(17) /* addr: weir_ioresult[] */
+#define WEIR_OP_FINISH WEIR_OP(18) /* addr: one weir_iomsg */
+#define WEIR_OP_RECALL WEIR_OP(19) /* addr: one weir_iotask */
+#define WEIR_OP_WITHDRAW WEIR_OP(20) /* addr: one weir_iotask */
 
 /* Drains: the kernel appends a queue's messages to a file. */
 

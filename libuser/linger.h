@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: MIT */
+/* Spinning before a sleep, for as long as that has lately been of use. */
+#ifndef WEIR_LINGER_H
+#define WEIR_LINGER_H
+
+#include <sched.h>
+
+#include "internal.h"
+
+#define WEIR_LINGER_NS 100000
+#define WEIR_SHORT_SPIN_TRIES 16
+#define WEIR_LONG_SPIN_TRIES 80
+#define WEIR_MAX_BACKOFF 1023U
+
+static inline bool weir_habit_is_due(struct weir_habit *habit)
+{
+	u32 skip = READ_ONCE(habit->skip);
+
+	if (skip)
+		WRITE_ONCE(habit->skip, skip - 1);
+	return !skip;
+}
+
+static inline void weir_habit_learn(struct weir_habit *habit, bool worked)
+{
+	u32 old = READ_ONCE(habit->backoff);
+	u32 backoff = worked ? 0 : min(2 * old + 1, WEIR_MAX_BACKOFF);
+
+	if (backoff != old)
+		WRITE_ONCE(habit->backoff, backoff);
+	if (!worked)
+		WRITE_ONCE(habit->skip, old);
+}
+
+/*
+ * Calls @attempt until it gives other than -EAGAIN, or it is time to sleep.
+ *
+ * Lingering must outlast the wake-up of a sleeping peer, or two processes that
+ * answer each other would never get out of sleeping in turn. It yields, since the
+ * peer may be waiting for this very processor. After a long yield, @has_backlog
+ * may show that the time went to the peer and not to a stranger.
+ */
+static __always_inline int weir_linger(struct weir_habit *habit,
+				       struct weir_wait *wait,
+				       int (*attempt)(void *arg),
+				       bool (*has_backlog)(void *arg),
+				       void *arg)
+{
+	bool in_time = true;
+	ktime_t until = 0;
+	int ret = -EAGAIN;
+
+	for (u32 tries = 0; ret == -EAGAIN && in_time; tries++) {
+		if (tries == WEIR_SHORT_SPIN_TRIES) {
+			if (!weir_habit_is_due(habit))
+				break;
+			until = min(ktime_get() + WEIR_LINGER_NS,
+				    weir_wait_deadline(wait));
+		}
+		if (tries < WEIR_LONG_SPIN_TRIES) {
+			cpu_relax();
+		} else {
+			sched_yield();
+			in_time = ktime_get() < until;
+		}
+		ret = attempt(arg);
+	}
+	if (until)
+		weir_habit_learn(habit,
+				 !ret && (in_time ||
+					  (has_backlog && has_backlog(arg))));
+	return ret;
+}
+
+#endif /* WEIR_LINGER_H */
