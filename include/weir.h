@@ -38,6 +38,7 @@ struct weir_queue;
 struct weir_pool;
 struct weir_topic;
 struct weir_future;
+struct weir_promise;
 
 /* Contexts */
 
@@ -503,6 +504,18 @@ int weir_queue_send_buf_async(struct weir_queue *q, struct weir_buf *buf,
 			      int64_t timeout_ns, struct weir_future **out);
 /* Refuses new sends at once, and ends after every earlier asynchronous one. */
 int weir_queue_terminate_async(struct weir_queue *q, struct weir_future **out);
+
+/* Ends with 0 once @delay_ns have passed on the monotonic clock. */
+int weir_future_delay(struct weir *w, int64_t delay_ns,
+		      struct weir_future **out);
+/* A future that the program ends itself, through @promise. */
+int weir_promise_create(struct weir *w, struct weir_promise **promise,
+			struct weir_future **out);
+/*
+ * Ends the future with @result and releases @promise, so call it exactly once,
+ * from any thread. Returns 0, or -ECANCELED if the future was cancelled first.
+ */
+int weir_promise_end(struct weir_promise *promise, int64_t result);
 
 /* Returns 0 once @f has ended, however it ended. A timeout leaves it pending. */
 int weir_future_wait(struct weir_future *f, int64_t timeout_ns);
