@@ -8,6 +8,11 @@
 #include "compat.h"
 #include "timer.h"
 
+static bool is_executor(const struct weir_object *object)
+{
+	return object->core.config.type == WEIR_TYPE_EXECUTOR;
+}
+
 /* Could a tick ever deliver this? */
 int weir_tick_check(struct weir_object *object,
 		    const struct weir_ioc_timer *args)
@@ -18,7 +23,12 @@ int weir_tick_check(struct weir_object *object,
 		return -EIDRM;
 	if (READ_ONCE(core->terminated))
 		return -EPIPE;
-	if (!(core->can & WEIR_CAN_SEND) || args->task[0])
+	if (is_executor(object) && args->task[0])
+		return args->priority ? -EINVAL :
+					weir_executor_check(object, args->task,
+							    args->len);
+	if (is_executor(object) || !(core->can & WEIR_CAN_SEND) ||
+	    args->task[0])
 		return -EPROTOTYPE;
 	if (core->config.flags & WEIR_CONFIG_ONE_SENDER)
 		return -EBUSY;
@@ -49,6 +59,9 @@ static int send_message(struct weir_timer *timer)
 
 static int deliver(struct weir_timer *timer)
 {
+	if (is_executor(timer->object))
+		return weir_executor_offer(timer->object, timer->task,
+					   timer->payload, timer->len);
 	return send_message(timer);
 }
 

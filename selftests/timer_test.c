@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Kernel timers. */
 #include <kselftest_harness.h>
+#include <weir_executor.h>
 #include <weir_timer.h>
 
 #include "buffers.h"
@@ -181,6 +182,55 @@ TEST_F(timer, publishes_to_a_topic)
 			  door_recv(i % 2 ? &one : &two, &number, 8, PATIENCE));
 		ASSERT_EQ(6, number);
 	}
+}
+
+static int64_t count_beat(void *beats, const void *payload, size_t len,
+			  struct weir_reply *reply)
+{
+	CHECK(len == 4 && !memcmp(payload, "beat", 4));
+	++*(atomic_uint *)beats;
+	return 0;
+}
+
+static long serve(void *ex)
+{
+	return weir_executor_serve(ex);
+}
+
+TEST_F(timer, submits_tasks_to_an_executor)
+{
+	atomic_uint beats = 0;
+	struct weir_handler handlers[] = { { "count", count_beat, &beats },
+					   {} };
+	struct weir_executor_opts shared = { WEIR_FIXED(1), .kind = WEIR_SHARED,
+					     .capacity = 2,
+					     .handlers = handlers };
+	struct weir_timer_opts opts = { .size = sizeof(opts),
+					.data = "beat",
+					.len = 4,
+					.period_ns = MILLISECOND };
+	struct weir_timer_stat stat = { .size = sizeof(stat) };
+	struct weir_executor *ex;
+	struct call worker;
+	int ex_fd;
+
+	ASSERT_EQ(0, weir_executor_create(scene.w, NULL, &shared, &ex));
+	ex_fd = weir_executor_fd(ex);
+	ASSERT_EQ(-EPROTOTYPE, weir_timer_add(ex_fd, "t", &opts));
+	opts.task = "count";
+	ASSERT_EQ(0, weir_timer_add(ex_fd, "t", &opts));
+	WAIT_UNTIL(!weir_timer_stat(ex_fd, "t", &stat, NULL, 0) &&
+		   stat.last_error == -EAGAIN);
+	ASSERT_STREQ("count", stat.task);
+
+	call_start(&worker, serve, ex);
+	WAIT_UNTIL(beats >= 10);
+	ASSERT_EQ(0, weir_executor_shutdown(ex));
+	ASSERT_EQ(0, call_finish(&worker));
+	WAIT_UNTIL(!weir_timer_stat(ex_fd, "t", &stat, NULL, 0) &&
+		   !stat.next_ns);
+	ASSERT_EQ(-EPIPE, stat.last_error);
+	ASSERT_EQ(stat.runs, beats);
 }
 
 TEST_F(timer, does_not_keep_a_drained_queue_alive)
