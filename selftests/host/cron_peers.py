@@ -126,6 +126,9 @@ def five_fields_agree_with_croniter():
         # croniter takes a list of all the days for a star, and crontab does not.
         if either_day and ["*"] in croniter.expand(ours)[0][2::2]:
             theirs = " ".join(fields[:2] + ["*", fields[3], "*"])
+        # And it gives up on a day that no month has, though the weekday would do.
+        elif either_day and min(croniter.expand(ours)[0][2]) > 29:
+            continue
         compare_with_croniter(ours, theirs, either_day)
 
 
