@@ -42,8 +42,7 @@ static void job_retire(struct weir_schedule *job)
 	weir_timing_free(&job->plan);
 	if (job->cleanup)
 		job_clean_up(job);
-	if (!--s->jobs && s->closing)
-		weir_scheduler_kick(s);
+	s->jobs--;
 	if (job->held) {
 		/* Pairs with weir_schedule_put(), which may free it at once. */
 		smp_store_release(&job->done, true);

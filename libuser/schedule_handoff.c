@@ -1,34 +1,76 @@
 // SPDX-License-Identifier: MIT
 /*
- * Runs on an executor. The scheduler's one thread submits them, never waiting,
+ * Runs on an executor. One thread submits them, never waiting,
  * and hears from their futures how they ended.
  */
 #include <stdlib.h>
-#include <sys/epoll.h>
 
 #include "scheduler.h"
 
 /*
- * The futures of tasks that leave the process end only when somebody reads their
- * port, and the program need not have a loop that does.
+ * The program can take a task over from the executor, at shutdown or in on_full,
+ * and call it after its future has ended. So the task has a reference until its
+ * clean-up, and whichever of the call and the end comes first claims the run.
  */
-struct watch {
-	struct list_head node;
-	struct weir_loop *loop; /* the futures keep it alive */
-	u32 futures;
-};
-
 struct weir_handoff {
+	refcount_t refs;
 	struct weir_firing run;
 	struct weir_listener listener;
 	struct list_head
 		node; /* among the job's, then those that have returned */
-	struct watch *watch;
+	struct list_head unattended; /* until the attendant waits for it */
+	int64_t result;
+	u32 awaited; /* of the end of the future, and that of the call */
+	bool claimed;
+	bool called;
 	bool delayed;
 	bool declined;
 };
 
 static __thread bool submitting;
+
+static void handoff_put(struct weir_handoff *handoff)
+{
+	if (refcount_dec_and_test(&handoff->refs))
+		free(handoff);
+}
+
+static bool claim(struct weir_handoff *handoff)
+{
+	return !__atomic_exchange_n(&handoff->claimed, true, __ATOMIC_ACQ_REL);
+}
+
+static void arrive(struct weir_handoff *handoff, u32 count)
+{
+	struct weir_scheduler *s = handoff->run.job->s;
+
+	mutex_lock(&s->lock);
+	handoff->awaited -= count;
+	if (!handoff->awaited) {
+		list_move_tail(&handoff->node, &s->returned);
+		weir_scheduler_kick(s);
+	}
+	mutex_unlock(&s->lock);
+}
+
+/* The executor has done with it, and says that it ended with @result. */
+static void take_back(struct weir_handoff *handoff, int64_t result)
+{
+	bool uncalled = claim(handoff);
+
+	if (uncalled)
+		handoff->result = result;
+	arrive(handoff, 1 + uncalled);
+}
+
+static void clean_up_call(void *arg)
+{
+	struct weir_handoff *handoff = arg;
+
+	if (handoff->called)
+		arrive(handoff, 1);
+	handoff_put(handoff);
+}
 
 static int64_t call_job(void *arg)
 {
@@ -41,22 +83,30 @@ static int64_t call_job(void *arg)
 		handoff->declined = true;
 		return 0;
 	}
+	if (!claim(handoff))
+		return -ECANCELED;
+	handoff->called = true;
 	mutex_lock(&job->s->lock);
 	ended = job->ended;
 	weir_firing_collapse(&handoff->run);
 	mutex_unlock(&job->s->lock);
-	return ended ? -ECANCELED : weir_firing_call(&handoff->run);
+	handoff->result = ended ? -ECANCELED : weir_firing_call(&handoff->run);
+	return handoff->result;
 }
 
 /* Without the lock. */
 static int submit(struct weir_handoff *handoff, struct weir_future **out)
 {
 	struct weir_schedule *job = handoff->run.job;
-	struct weir_task task = { .fn = call_job, .arg = handoff };
+	struct weir_task task = { .fn = call_job,
+				  .arg = handoff,
+				  .cleanup = clean_up_call };
 	const struct weir_run *told = &handoff->run.told;
 	int ret;
 
-	if (!job->fn)
+	if (job->fn)
+		refcount_inc(&handoff->refs);
+	else
 		task = *job->named;
 	if (job->flags & WEIR_APPEND_RUN)
 		memcpy((char *)task.payload + task.len - sizeof(*told), told,
@@ -65,59 +115,22 @@ static int submit(struct weir_handoff *handoff, struct weir_future **out)
 	submitting = true;
 	ret = weir_executor_submit(job->s->opts.executor, &task, 0, out);
 	submitting = false;
+	if (ret < 0 && job->fn)
+		refcount_dec(&handoff->refs);
 	if (ret < 0)
 		return ret == -ENOBUFS ? -EAGAIN : ret;
 	if (handoff->declined) {
 		weir_future_put(*out);
 		return -EAGAIN;
 	}
-	/* An on_full handler that makes no future has dropped the task. */
-	return *out ? 0 : -ENOBUFS;
-}
-
-/* Returns NULL if it cannot be done now. */
-static struct watch *watch_get(struct weir_scheduler *s, struct weir_loop *loop)
-{
-	struct epoll_event event = { .events = EPOLLIN, .data.fd = -1 };
-	struct watch *watch, *after;
-
-	list_for_each_entry_safe(watch, after, &s->watches, node) {
-		if (watch->loop == loop) {
-			watch->futures++;
-			return watch;
-		}
-	}
-	watch = malloc(sizeof(*watch));
-	if (!watch ||
-	    epoll_ctl(s->epoll_fd, EPOLL_CTL_ADD, loop->port_fd, &event)) {
-		free(watch);
-		return NULL;
-	}
-	*watch = (struct watch){ .loop = loop, .futures = 1 };
-	list_add_tail(&watch->node, &s->watches);
-	return watch;
-}
-
-static void watch_put(struct weir_scheduler *s, struct watch *watch)
-{
-	if (!watch || --watch->futures)
-		return;
-	epoll_ctl(s->epoll_fd, EPOLL_CTL_DEL, watch->loop->port_fd, NULL);
-	list_del(&watch->node);
-	free(watch);
+	return 0;
 }
 
 static void on_return(struct weir_listener *listener,
 		      struct list_head *due __maybe_unused)
 {
-	struct weir_handoff *handoff =
-		container_of(listener, struct weir_handoff, listener);
-	struct weir_scheduler *s = handoff->run.job->s;
-
-	mutex_lock(&s->lock);
-	list_move_tail(&handoff->node, &s->returned);
-	weir_scheduler_kick(s);
-	mutex_unlock(&s->lock);
+	take_back(container_of(listener, struct weir_handoff, listener),
+		  listener->future->result);
 }
 
 /* Without the lock. The listener takes over the reference. */
@@ -126,18 +139,16 @@ static void listen_to(struct weir_handoff *handoff, struct weir_future *f)
 	struct weir_schedule *job = handoff->run.job;
 	struct list_head due;
 
-	if (!job->fn)
-		handoff->watch = watch_get(job->s, f->loop);
-	/* Short of memory, holding the others up is better than losing the job. */
-	if (!job->fn && !handoff->watch)
-		weir_future_wait(f, WEIR_FOREVER);
-
 	INIT_LIST_HEAD(&due);
 	handoff->listener.notify = on_return;
 	mutex_lock(&f->loop->lock);
 	weir_future_listen(f, &handoff->listener, &due);
 	mutex_lock(&job->s->lock);
 	list_add_tail(&handoff->node, &job->handoffs);
+	if (!job->fn) {
+		list_add_tail(&handoff->unattended, &job->s->unattended);
+		pthread_cond_signal(&job->s->attend);
+	}
 	mutex_unlock(&job->s->lock);
 	weir_future_notify(f->loop, &due);
 	mutex_unlock(&f->loop->lock);
@@ -156,8 +167,10 @@ void weir_handoff_retry(struct weir_scheduler *s)
 		weir_firing_collapse(&handoff->run);
 		mutex_unlock(&s->lock);
 		ret = submit(handoff, &f);
-		if (!ret)
+		if (!ret && f)
 			listen_to(handoff, f);
+		else if (!ret) /* on_full made no future */
+			take_back(handoff, -ENOBUFS);
 		mutex_lock(&s->lock);
 	}
 	if (ret == -EAGAIN) {
@@ -171,7 +184,7 @@ void weir_handoff_retry(struct weir_scheduler *s)
 		weir_schedule_end(job);
 	if (ret) {
 		weir_firing_finish(&handoff->run, ret);
-		free(handoff);
+		handoff_put(handoff);
 	}
 }
 
@@ -183,20 +196,50 @@ void weir_handoff_start(const struct weir_firing *run)
 		weir_firing_finish(run, -ENOMEM);
 		return;
 	}
-	*handoff = (struct weir_handoff){ .run = *run };
+	*handoff = (struct weir_handoff){
+		.run = *run,
+		.result = -EOWNERDEAD, /* if its thread exits in it */
+		.awaited = 2,
+	};
+	refcount_set(&handoff->refs, 1);
+	INIT_LIST_HEAD(&handoff->node);
+	INIT_LIST_HEAD(&handoff->unattended);
 	run->job->s->waiting = handoff;
 }
 
-/* Without the lock. Only the scheduler's thread touches the watches. */
-void weir_handoff_reap(struct weir_scheduler *s)
+/*
+ * The future of a task that leaves the process ends only while some thread waits,
+ * and the program need not have one that does. Waiting for any future serves all
+ * of its context.
+ */
+void *weir_handoff_attend(void *scheduler)
 {
-	struct watch *watch, *after;
+	struct weir_scheduler *s = scheduler;
 
-	list_for_each_entry_safe(watch, after, &s->watches, node) {
-		mutex_lock(&watch->loop->lock);
-		weir_loop_turn(watch->loop, WEIR_DEADLINE_NOW);
-		weir_loop_unlock(watch->loop);
+	mutex_lock(&s->lock);
+	while (!weir_scheduler_is_finished(s)) {
+		struct weir_handoff *handoff;
+		struct weir_future *f;
+
+		if (list_empty(&s->unattended)) {
+			weir_cond_wait(&s->attend, &s->lock,
+				       WEIR_DEADLINE_NEVER);
+			continue;
+		}
+		handoff = list_first_entry(&s->unattended, struct weir_handoff,
+					   unattended);
+		list_del(&handoff->unattended);
+		INIT_LIST_HEAD(&handoff->unattended);
+		f = handoff->listener.future;
+		refcount_inc(&f->refs);
+		mutex_unlock(&s->lock);
+		while (weir_future_wait(f, WEIR_FOREVER))
+			;
+		weir_future_put(f);
+		mutex_lock(&s->lock);
 	}
+	mutex_unlock(&s->lock);
+	return NULL;
 }
 
 /* Finishes the runs that have returned. It drops the lock meanwhile. */
@@ -209,12 +252,10 @@ void weir_handoff_collect(struct weir_scheduler *s)
 		struct weir_future *f = handoff->listener.future;
 
 		list_del(&handoff->node);
-		weir_firing_finish(&handoff->run, f->result);
-		mutex_unlock(&s->lock);
-		watch_put(s, handoff->watch);
+		list_del(&handoff->unattended);
+		weir_firing_finish(&handoff->run, handoff->result);
 		weir_future_put(f);
-		free(handoff);
-		mutex_lock(&s->lock);
+		handoff_put(handoff);
 	}
 }
 

@@ -156,8 +156,7 @@ static void take_event(struct weir_scheduler *s, int fd)
 
 static void sleep_idle(struct weir_scheduler *s, int timeout_ms)
 {
-	struct epoll_event events[4];
-	bool port = false;
+	struct epoll_event events[WEIR_CLOCKS + 1];
 	int count;
 
 	s->idle++;
@@ -165,10 +164,6 @@ static void sleep_idle(struct weir_scheduler *s, int timeout_ms)
 		weir_scheduler_arm(s);
 	mutex_unlock(&s->lock);
 	count = epoll_wait(s->epoll_fd, events, ARRAY_SIZE(events), timeout_ms);
-	for (int i = 0; i < count; i++)
-		port |= events[i].data.fd < 0;
-	if (port)
-		weir_handoff_reap(s);
 	mutex_lock(&s->lock);
 	s->idle--;
 	for (int i = 0; i < count; i++)
@@ -212,11 +207,6 @@ static int step(struct weir_scheduler *s, int retry_ms)
 	return s->waiting ? min(max(2 * retry_ms, 1), RETRY_MS_MAX) : 0;
 }
 
-static bool is_finished(const struct weir_scheduler *s)
-{
-	return s->closing && !s->jobs;
-}
-
 /* A job that crashes must reach the program's handler. */
 static void unblock_faults(void)
 {
@@ -238,11 +228,11 @@ void *weir_scheduler_loop(void *scheduler)
 
 	unblock_faults();
 	mutex_lock(&s->lock);
-	while (!is_finished(s)) {
+	while (!weir_scheduler_is_finished(s)) {
 		timeout_ms = step(s, timeout_ms);
-		/* Jobs that are always due must not hide the port or the clock. */
+		/* Jobs that are always due must not hide a step of the clock. */
 		if (timeout_ms || !(++busy % BUSY_STEPS)) {
-			if (!is_finished(s))
+			if (!weir_scheduler_is_finished(s))
 				sleep_idle(s, timeout_ms);
 			busy = 0;
 		}

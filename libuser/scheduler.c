@@ -59,18 +59,23 @@ static int meet_executor(struct weir_scheduler *s)
 	return ret;
 }
 
+static int start_thread(struct weir_scheduler *s, void *(*run)(void *))
+{
+	int ret = weir_thread_start(&s->threads[s->started], "weir-schedule",
+				    run, s);
+
+	s->started += !ret;
+	return ret;
+}
+
 static int start(struct weir_scheduler *s)
 {
 	int ret = weir_scheduler_open_fds(s);
 
 	if (!ret && s->opts.executor)
-		ret = meet_executor(s);
-	while (!ret && s->started < s->opts.threads) {
-		ret = weir_thread_start(&s->threads[s->started],
-					"weir-schedule", weir_scheduler_loop,
-					s);
-		s->started += !ret;
-	}
+		ret = meet_executor(s) ?: start_thread(s, weir_handoff_attend);
+	for (u32 i = 0; !ret && i < s->opts.threads; i++)
+		ret = start_thread(s, weir_scheduler_loop);
 	return ret;
 }
 
@@ -86,7 +91,8 @@ int weir_scheduler_create(const struct weir_scheduler_opts *opts,
 	if (!out)
 		return weir_fail(-EINVAL, "the result pointer is null");
 	s = weir_epoch_prepare() ?
-		    malloc(sizeof(*s) + known.threads * sizeof(*s->threads)) :
+		    malloc(sizeof(*s) +
+			   (known.threads + 1) * sizeof(*s->threads)) :
 		    NULL;
 	if (!s)
 		return weir_fail_errno(-ENOMEM);
@@ -94,12 +100,13 @@ int weir_scheduler_create(const struct weir_scheduler_opts *opts,
 		.epoch = weir_epoch(),
 		.opts = known,
 		.changed = PTHREAD_COND_INITIALIZER,
+		.attend = PTHREAD_COND_INITIALIZER,
 	};
 	refcount_set(&s->refs, 1);
 	mutex_init(&s->lock);
 	INIT_LIST_HEAD(&s->parked);
 	INIT_LIST_HEAD(&s->returned);
-	INIT_LIST_HEAD(&s->watches);
+	INIT_LIST_HEAD(&s->unattended);
 
 	ret = start(s);
 	if (ret)
@@ -136,6 +143,7 @@ void weir_scheduler_close(struct weir_scheduler *s)
 			;
 	}
 	weir_scheduler_kick(s);
+	pthread_cond_signal(&s->attend);
 	mutex_unlock(&s->lock);
 
 	while (s->started)

@@ -34,7 +34,7 @@ struct weir_scheduler {
 	int epoll_fd;
 	int kick_fd;
 
-	struct mutex lock;
+	struct mutex lock; /* for the rest, and for its jobs */
 	pthread_cond_t changed;
 	struct weir_timeline lines[WEIR_CLOCKS];
 	struct list_head parked; /* the jobs that are on neither timeline */
@@ -45,10 +45,11 @@ struct weir_scheduler {
 	bool closing;
 	struct weir_declared *declared;
 
-	/* With an executor there is one thread, which hands the runs over. */
+	/* With an executor, one thread hands the runs over. */
 	struct weir_handoff *waiting; /* for room; later runs stay behind it */
 	struct list_head returned; /* handoffs whose futures have ended */
-	struct list_head watches;
+	struct list_head unattended; /* handoffs of named tasks */
+	pthread_cond_t attend; /* for a second thread, which waits for those */
 
 	u32 started;
 	pthread_t threads[];
@@ -118,6 +119,11 @@ static inline ktime_t weir_scheduler_now(const struct weir_scheduler *s,
 					       CLOCK_MONOTONIC);
 }
 
+static inline bool weir_scheduler_is_finished(const struct weir_scheduler *s)
+{
+	return s->closing && !s->jobs;
+}
+
 static inline ktime_t weir_time_after(ktime_t time, s64 delay_ns)
 {
 	return time + min(max(delay_ns, 0), WEIR_FOREVER - time);
@@ -157,7 +163,7 @@ void weir_firing_finish(const struct weir_firing *run, int64_t result);
 /* schedule_handoff.c */
 void weir_handoff_start(const struct weir_firing *run);
 void weir_handoff_retry(struct weir_scheduler *s);
-void weir_handoff_reap(struct weir_scheduler *s);
+void *weir_handoff_attend(void *scheduler);
 void weir_handoff_collect(struct weir_scheduler *s);
 void weir_handoff_withdraw(struct weir_schedule *job);
 

@@ -167,6 +167,26 @@ TEST_F(handoff, a_shutdown_ends_the_job_aloud)
 	EXPECT_EQ(1, self->probe.cleanups);
 }
 
+static bool take_over(void *kept, const struct weir_task *task)
+{
+	*(struct weir_task *)kept = *task;
+	return true;
+}
+
+TEST_F(handoff, a_run_that_is_taken_over_at_shutdown_does_nothing)
+{
+	struct weir_task kept;
+
+	start_behind(self, WEIR_POLICY_WAIT, false);
+	wait_until_queued(self->ex);
+	ASSERT_EQ(1, weir_executor_shutdown_now(self->ex, take_over, &kept));
+	weir_scheduler_close(self->s);
+	self->s = NULL;
+	EXPECT_EQ(-ECANCELED, kept.fn(kept.arg));
+	kept.cleanup(kept.arg);
+	EXPECT_EQ(0, self->probe.started);
+}
+
 static int run_here(void *arg, void (*run)(void *job), void *job)
 {
 	run(job);
@@ -196,7 +216,8 @@ static int64_t report_run(void *arg, const void *payload, size_t len,
 	return 10 * run.number + run.missed;
 }
 
-static const struct weir_handler handlers[] = { { "report", report_run }, {} };
+static const struct weir_handler handlers[] = { { "report", report_run, NULL },
+						{} };
 
 static void add_named(FIXTURE_DATA(handoff) * self)
 {
