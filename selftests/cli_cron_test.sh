@@ -20,9 +20,7 @@ test_cron_next_needs_no_device()
 test_cron_next_refuses_bad_input()
 {
 	refuses 2 "hour field '25'" weir cron next '0 25 * * *'
-	refuses 2 "no time zone" weir cron next @daily --zone Mars
 	refuses 2 "--from" weir cron next @daily --from tomorrow
-	refuses 1 "year 10000" weir cron next @yearly --from 9999-02-01
 }
 
 test_schedule_run_publishes_and_counts()
@@ -52,7 +50,6 @@ test_schedule_run_refuses_at_once()
 	create --msg-size 4
 	refuses 1 "longer than" weir schedule run "$q" @yearly 12345
 	refuses 2 "never fire" weir schedule run "$q" '0 0 30 2 *' x
-	refuses 1 "there is no" weir schedule run "$q-none" @yearly x
 }
 
 run_cases

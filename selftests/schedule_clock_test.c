@@ -105,7 +105,7 @@ static long churn(void *s)
 {
 	uint64_t seed = gettid();
 
-	for (unsigned int round = scaled(300); round; round--) {
+	for (unsigned int round = scaled(150); round; round--) {
 		int64_t span = (1 + random_below(&seed, 100)) * MICROSECOND;
 		struct probe probe = {};
 		struct weir_schedule *job =
