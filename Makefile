@@ -4,7 +4,7 @@
 #                    for KDIR if it is set, else for the guest's KERNEL
 #   make demo        kill workers while they work, and lose nothing
 #   make demo-local  threads and retries, with no module, no guest and no root
-#   make test        the selftests; takes KERNEL=debug and TESTS="queue cli"
+#   make test        the selftests; takes KERNEL=debug or latest, and TESTS="queue cli"
 #   make model-long  the Spin model in larger configurations
 #   make bench       weir and its peers, side by side
 #   make lint        style and static checks; make format mends the layout
@@ -16,6 +16,7 @@
 VERSION := $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' dkms.conf)
 SONAME := libweir.so.0
 
+KERNELS := stock debug latest
 KERNEL ?= stock
 
 PREFIX ?= /usr/local
@@ -28,6 +29,7 @@ CFLAGS ?= -O2 -g
 WEIR_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -D_GNU_SOURCE= \
 	-DPACKAGE_VERSION='"$(VERSION)"' -Iinclude -Iinclude/uapi
 LIB_LDLIBS := -luring
+TOOL_LDLIBS := -ljson-c -lncursesw -lrabbitmq -lz -lm
 
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DELETE_ON_ERROR:
@@ -42,7 +44,9 @@ LIB_DIRS := libuser kmod/core
 LIB_CFLAGS := -fPIC -fvisibility=hidden -Ilibuser -Ikmod
 LIB_SRCS := $(wildcard $(LIB_DIRS:=/*.c))
 LIB_OBJS := $(LIB_SRCS:%.c=build/%.o)
-TOOL_OBJS := $(patsubst %.c,build/%.o,$(wildcard tools/*.c))
+TOOL_DIRS := $(wildcard tools tools/bridge)
+TOOL_SRCS := $(wildcard $(TOOL_DIRS:=/*.c))
+TOOL_OBJS := $(TOOL_SRCS:%.c=build/%.o)
 EXAMPLES := $(patsubst %.c,build/%,$(wildcard examples/*.c))
 # These need a library that only the tests ask for.
 OPTIONAL_EXAMPLES := build/examples/uv_loop
@@ -94,9 +98,9 @@ build/$(SONAME): $(LIB_OBJS) $(LIB_DIRS) libuser/libweir.map
 build/libweir.so: build/$(SONAME)
 	$(Q)ln -sf $(SONAME) $@
 
-build/weir: $(TOOL_OBJS) build/libweir.a tools
+build/weir: $(TOOL_OBJS) build/libweir.a $(TOOL_DIRS)
 	$(call msg,LD)
-	$(Q)$(LINK) $(LIB_LDLIBS) -ljson-c
+	$(Q)$(LINK) -Wl,--as-needed $(LIB_LDLIBS) $(TOOL_LDLIBS)
 
 $(OPTIONAL_EXAMPLES:=.o): | build/.deps-examples
 
@@ -111,7 +115,7 @@ $(EXAMPLES): %: %.o build/libweir.a
 
 # The module. Only kbuild knows whether it is up to date, so always ask.
 
-build/stock/weir.ko build/debug/weir.ko: build/%/weir.ko: FORCE | build/.deps-module
+$(KERNELS:%=build/%/weir.ko): build/%/weir.ko: FORCE | build/.deps-module
 	+$(Q)kernel=$$(scripts/cache $*) && scripts/kbuild "$$kernel/build" $(@D)
 
 build/kdir/weir.ko: FORCE | build/.deps-module
@@ -141,29 +145,10 @@ test:
 	$(Q)selftests/run --kernel $(KERNEL) $(TESTS)
 
 -include bench/bench.mk
+-include docs/man.mk
+-include selftests/bridge/bridge.mk
+include scripts/install.mk
 include scripts/lint.mk
-
-# Installing. DKMS installs the module: see dkms.conf.
-
-HEADERS := $(notdir $(wildcard include/*.h))
-
-install: build/libweir.so build/libweir.a build/weir
-	$(call msg,INSTALL,$(DESTDIR)$(PREFIX))
-	$(Q)install -D -t '$(DESTDIR)$(BINDIR)' build/weir
-	$(Q)install -Dm644 -t '$(DESTDIR)$(LIBDIR)' build/$(SONAME) build/libweir.a
-	$(Q)ln -sf $(SONAME) '$(DESTDIR)$(LIBDIR)/libweir.so'
-	$(Q)install -Dm644 -t '$(DESTDIR)$(INCLUDEDIR)' $(HEADERS:%=include/%)
-	$(Q)install -Dm644 -t '$(DESTDIR)$(INCLUDEDIR)/linux' include/uapi/linux/weir.h
-	$(Q)sed -e '/^#/d' -e 's|@LIBDIR@|$(LIBDIR)|' -e 's|@VERSION@|$(VERSION)|' \
-		-e 's|@INCLUDEDIR@|$(INCLUDEDIR)|' scripts/weir.pc.in | \
-		install -Dm644 /dev/stdin '$(DESTDIR)$(LIBDIR)/pkgconfig/weir.pc'
-	$(Q)if [ -z '$(DESTDIR)' ] && [ -w /etc/ld.so.cache ]; then /sbin/ldconfig; fi
-
-uninstall:
-	$(call msg,REMOVE,$(DESTDIR)$(PREFIX))
-	$(Q)rm -f '$(DESTDIR)$(BINDIR)/weir' \
-		$(foreach f,$(SONAME) libweir.so libweir.a pkgconfig/weir.pc,'$(DESTDIR)$(LIBDIR)/$(f)') \
-		$(foreach f,$(HEADERS) linux/weir.h,'$(DESTDIR)$(INCLUDEDIR)/$(f)')
 
 clean:
 	$(Q)rm -rf build
