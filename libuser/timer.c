@@ -24,12 +24,10 @@ static const char *describe(int error)
 		return "the object is for one sender, which a timer cannot be";
 	case EPROTOTYPE:
 		return "a timer takes bytes to a queue or topic, or a named task to an executor";
-	case ENOEXEC:
-		return "the executor has no operation of that name";
 	case EMSGSIZE:
 		return "its payload is longer than the object takes";
 	case EINVAL:
-		return "the object has no such priority, or cannot run such a task";
+		return "the object has no such priority";
 	case ERANGE:
 		return "the period is shorter than the module's min_timer_period_us";
 	case EDQUOT:

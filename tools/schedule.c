@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
+#include <weir_executor.h>
 #include <weir_timer.h>
 
 #include "describe.h"
@@ -35,16 +37,39 @@ static const struct option_spec list_options[] = {
 	{},
 };
 
-static int descriptor_of(const struct object *object)
+/* Returns a descriptor that the caller closes, or the library's error. */
+static int open_target(struct weir *weir, const char *name)
 {
-	return object->pool ? weir_pool_fd(object->pool) :
-			      weir_queue_fd(object->queue);
+	struct weir_executor_opts opts = { .size = sizeof(opts),
+					   .flags = WEIR_NO_MAP };
+	struct weir_executor *executor;
+	struct object object;
+	int fd, err;
+
+	if (weir_type_of(weir, name) == WEIR_EXECUTOR) {
+		err = weir_executor_open(weir, name, &opts, &executor);
+		if (err)
+			return err;
+		fd = dup(weir_executor_fd(executor));
+		weir_executor_close(executor);
+	} else {
+		err = open_object(weir, name, WEIR_NO_MAP, &object);
+		if (err)
+			return err;
+		fd = dup(object.pool ? weir_pool_fd(object.pool) :
+				       weir_queue_fd(object.queue));
+		close_object(&object);
+	}
+	if (fd < 0) {
+		report("cannot keep '%s' open: %s", name, strerror(errno));
+		exit(STATUS_FAILED);
+	}
+	return fd;
 }
 
 static enum status run_add(struct args *args)
 {
 	struct weir_timer_opts opts = { .size = sizeof(opts), .delay_ns = -1 };
-	struct object object;
 	char **words;
 	int key;
 
@@ -77,8 +102,8 @@ static enum status run_add(struct args *args)
 	opts.data = words[2];
 	opts.len = words[2] ? strlen(words[2]) : 0;
 
-	object = must_open_object(words[0], WEIR_SEND);
-	if (weir_timer_add(descriptor_of(&object), words[1], &opts))
+	if (weir_timer_add(open_target(must_open_device(), words[0]), words[1],
+			   &opts))
 		return report_weir_error();
 	return STATUS_OK;
 }
@@ -86,15 +111,17 @@ static enum status run_add(struct args *args)
 static enum status run_remove(struct args *args)
 {
 	enum status status = STATUS_OK;
-	struct object object;
 	char **words;
+	int fd;
 
 	while (next_option(args))
 		;
 	words = operands(args, 2, INT_MAX);
-	object = must_open_object(words[0], WEIR_NO_MAP);
+	fd = open_target(must_open_device(), words[0]);
+	if (fd < 0)
+		return report_weir_error();
 	while (*++words) {
-		if (weir_timer_remove(descriptor_of(&object), *words))
+		if (weir_timer_remove(fd, *words))
 			status = report_weir_error();
 	}
 	return status;
@@ -142,18 +169,16 @@ static int add_timers(struct json_object *timers, struct weir *weir,
 		      const char *name)
 {
 	struct weir_timer_stat stat = { .size = sizeof(stat) }, before;
-	struct object object;
+	int ret, fd = open_target(weir, name);
 	size_t room = 0;
 	char *payload;
-	int ret = open_object(weir, name, WEIR_NO_MAP, &object);
 
-	if (ret)
-		return ret;
+	if (fd < 0)
+		return fd;
 	payload = must_calloc(1, 1);
 	for (;;) {
 		before = stat;
-		ret = weir_timer_next(descriptor_of(&object), &stat, payload,
-				      room);
+		ret = weir_timer_next(fd, &stat, payload, room);
 		if (ret <= 0)
 			break;
 		if (stat.len <= room) {
@@ -168,7 +193,7 @@ static int add_timers(struct json_object *timers, struct weir *weir,
 		stat = before;
 	}
 	free(payload);
-	close_object(&object);
+	close(fd);
 	return ret;
 }
 
