@@ -6,6 +6,7 @@
 
 /* No executor takes more. */
 #define PAYLOAD_MAX (1UL << 30)
+#define CACHE_LINE 64
 
 static void job_unlink(struct weir_schedule *job)
 {
@@ -242,29 +243,36 @@ int weir_schedule_set(struct weir_schedule *job,
 		      const struct weir_trigger *trigger)
 {
 	struct weir_timing plan;
+	struct weir_scheduler *s;
 	ktime_t first;
 	int ret = job_check(job) ?:
 				   weir_timing_make(trigger, job, &plan, &first);
 
 	if (ret)
 		return ret;
-	mutex_lock(&job->s->lock);
-	if (job->ended || job->s->closing) {
+	s = job->s;
+	mutex_lock(&s->lock);
+	if (job->ended || s->closing) {
 		ret = fail_ended(-EPIPE);
 	} else {
 		weir_schedule_replan(job, &plan, first);
 		weir_schedule_settle(job);
 	}
-	mutex_unlock(&job->s->lock);
+	mutex_unlock(&s->lock);
 	weir_timing_free(&plan);
 	return ret;
 }
 
 int weir_schedule_cancel(struct weir_schedule *job)
 {
-	int ret = job_check(job);
 	struct weir_scheduler *s;
+	int ret;
 
+	/* Among many jobs it is cold: wait for all of its cache lines at once. */
+	for (size_t at = 0; job && at < sizeof(*job) + CACHE_LINE;
+	     at += CACHE_LINE)
+		prefetchw((char *)job + min(at, sizeof(*job) - 1));
+	ret = job_check(job);
 	if (ret)
 		return ret;
 	/* The clean-up may release the handle. */

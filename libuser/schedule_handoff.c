@@ -108,7 +108,7 @@ static int submit(struct weir_handoff *handoff, struct weir_future **out)
 		refcount_inc(&handoff->refs);
 	else
 		task = *job->named;
-	if (job->flags & WEIR_APPEND_RUN)
+	if (task.payload && job->flags & WEIR_APPEND_RUN)
 		memcpy((char *)task.payload + task.len - sizeof(*told), told,
 		       sizeof(*told));
 	handoff->declined = false;
@@ -249,6 +249,7 @@ void weir_handoff_collect(struct weir_scheduler *s)
 		struct weir_handoff *handoff =
 			list_first_entry(&s->returned, struct weir_handoff,
 					 node);
+		/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it misreads list_del() */
 		struct weir_future *f = handoff->listener.future;
 
 		list_del(&handoff->node);

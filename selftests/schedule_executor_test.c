@@ -2,6 +2,11 @@
 /* Jobs on an executor that is full, shut down, or in another process. */
 #include "schedule_fixture.h"
 
+struct gate {
+	atomic_bool blocked;
+	atomic_int blockers;
+};
+
 FIXTURE(handoff) {
 	struct weir *w;
 	struct weir_executor *ex;
@@ -9,8 +14,7 @@ FIXTURE(handoff) {
 	struct weir_schedule *job;
 	struct probe probe;
 	atomic_int errors;
-	atomic_bool blocked;
-	atomic_int blockers;
+	struct gate gate;
 };
 
 FIXTURE_SETUP(handoff)
@@ -26,7 +30,7 @@ FIXTURE_TEARDOWN(handoff)
 {
 	weir_scheduler_close(self->s);
 	weir_schedule_put(self->job);
-	self->blocked = false;
+	self->gate.blocked = false;
 	weir_executor_close(self->ex);
 	weir_close(self->w);
 }
@@ -48,10 +52,10 @@ static void use(FIXTURE_DATA(handoff) * self,
 
 static int64_t block(void *arg)
 {
-	FIXTURE_DATA(handoff) *self = arg;
+	struct gate *gate = arg;
 
-	self->blockers++;
-	WAIT_UNTIL(!self->blocked);
+	gate->blockers++;
+	WAIT_UNTIL(!gate->blocked);
 	return 0;
 }
 
@@ -61,11 +65,12 @@ static void start_behind(FIXTURE_DATA(handoff) * self, enum weir_policy policy,
 {
 	use(self, &(struct weir_executor_opts){ WEIR_SINGLE, .capacity = 1,
 						.policy = policy });
-	self->blocked = true;
-	CHECK_EQ(0, weir_executor_run(self->ex, block, self, NULL));
-	WAIT_UNTIL(self->blockers);
+	self->gate.blocked = true;
+	CHECK_EQ(0, weir_executor_run(self->ex, block, &self->gate, NULL));
+	WAIT_UNTIL(self->gate.blockers);
 	if (full)
-		CHECK_EQ(0, weir_executor_run(self->ex, block, self, NULL));
+		CHECK_EQ(0,
+			 weir_executor_run(self->ex, block, &self->gate, NULL));
 	self->job = probe_add(self->s, &self->probe,
 			      TRIGGER(WEIR_FIXED_RATE(SECOND)), 0);
 }
@@ -81,7 +86,7 @@ static void expect_one_late_run(FIXTURE_DATA(handoff) * self)
 {
 	pass_busy(self->s, 3 * SECOND);
 	CHECK_EQ(0, self->probe.started);
-	self->blocked = false;
+	self->gate.blocked = false;
 	pass(self->s, 0);
 	CHECK_EQ(1, self->probe.ended);
 	CHECK_EQ(3, self->probe.missed);
@@ -124,8 +129,8 @@ TEST_F(handoff, a_discarded_run_is_a_failure_and_the_job_goes_on)
 	pass(self->s, 0);
 	EXPECT_EQ(-ENOBUFS, job_stat(self->job).last_error);
 	EXPECT_EQ(1, self->errors);
-	self->blocked = false;
-	WAIT_UNTIL(self->blockers == 2);
+	self->gate.blocked = false;
+	WAIT_UNTIL(self->gate.blockers == 2);
 	pass(self->s, SECOND);
 	EXPECT_EQ(1, self->probe.ended);
 }

@@ -19,7 +19,7 @@ struct probe {
 	atomic_int ended;
 	atomic_int cleanups;
 	atomic_bool hold; /* runs wait while it is set */
-	_Atomic uint64_t missed; /* of the latest run */
+	atomic_long missed; /* of the latest run */
 	uint64_t fail_on; /* the number of a run that gives -EIO */
 	uint64_t cancel_on;
 };
