@@ -286,6 +286,30 @@ TEST_F(handoff, closing_does_not_wait_for_a_worker_to_come)
 	self->s = NULL;
 	EXPECT_EQ(0, job_stat(self->job).runs);
 }
+
+TEST_F(handoff, a_kernel_task_works_on_its_buffer_each_time)
+{
+	struct weir_executor_opts kernel = { WEIR_SINGLE, .kind = WEIR_KERNEL };
+	struct weir_buf buf;
+	struct weir_task task = {
+		.name = "fill", .payload = "x", .len = 1, .bufs = { &buf }
+	};
+
+	CHECK_EQ(0, weir_pool_create(self->w, NULL, NULL, &kernel.pool));
+	CHECK_EQ(0, weir_pool_acquire(kernel.pool, &buf, 0));
+	use(self, &kernel);
+	CHECK_EQ(0, weir_schedule_add(self->s, &task,
+				      TRIGGER(WEIR_FIXED_RATE(SECOND),
+					      .delay_ns = SECOND),
+				      0, &self->job));
+	for (int i = 0; i < 2; i++) {
+		*(char *)buf.data = 0;
+		pass(self->s, SECOND);
+		EXPECT_EQ('x', *(char *)buf.data);
+	}
+	EXPECT_EQ(0, weir_pool_release(kernel.pool, &buf));
+	weir_pool_close(kernel.pool);
+}
 #endif
 
 TEST_HARNESS_MAIN
