@@ -12,18 +12,20 @@
  *	static int resize_async(struct weir_executor *ex, struct weir_future **out,
  *				struct image *image, int width);
  *
- * It takes up to six types. The function returns an integer.
+ * It takes up to six types, which are copied byte for byte. The function returns
+ * an integer.
  */
 #define WEIR_ASYNC(fn, ...)                                                    \
 	struct fn##_weir_args {                                                \
 		char none;                                                     \
 		WEIR_EACH_(WEIR_FIELD_, WEIR_NOTHING_, ##__VA_ARGS__)          \
 	};                                                                     \
-	static inline int64_t fn##_weir_run(void *copy)                        \
+	static inline int64_t fn##_weir_run(void *weir_copy)                   \
 	{                                                                      \
-		struct fn##_weir_args *args = (struct fn##_weir_args *)copy;   \
+		struct fn##_weir_args *weir_args =                             \
+			(struct fn##_weir_args *)weir_copy;                    \
                                                                                \
-		(void)args;                                                    \
+		(void)weir_args;                                               \
 		return fn(                                                     \
 			WEIR_EACH_(WEIR_MEMBER_, WEIR_COMMA_, ##__VA_ARGS__)); \
 	}                                                                      \
@@ -39,11 +41,20 @@
 		return weir_executor_run_copy(ex, fn##_weir_run, &args,        \
 					      sizeof(args), out);              \
 	}                                                                      \
-	struct fn##_weir_args
+	WEIR_MUST_BE_PLAIN_(struct fn##_weir_args)
+
+#ifdef __cplusplus
+#define WEIR_MUST_BE_PLAIN_(type)                    \
+	static_assert(__is_trivially_copyable(type), \
+		      "WEIR_ASYNC() copies its arguments byte for byte")
+#else
+#define WEIR_MUST_BE_PLAIN_(type) type
+#endif
 
 /* Its parts. WEIR_EACH_() gives part(type, name) for each type, with sep() between. */
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): it declares the name. */
 #define WEIR_FIELD_(type, name) __typeof__(type) name;
-#define WEIR_MEMBER_(type, name) args->name
+#define WEIR_MEMBER_(type, name) weir_args->name
 #define WEIR_PARAMETER_(type, name) , __typeof__(type) name
 #define WEIR_VALUE_(type, name) , name
 #define WEIR_NOTHING_()

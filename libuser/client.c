@@ -95,7 +95,8 @@ int weir_client_add(struct weir_client *client, struct weir_pending *pending,
 	client->first_free = client->slots[slot].next_free;
 	client->slots[slot].pending = pending;
 	WRITE_ONCE(client->pending, client->pending + 1);
-	pending->tag = (u64)++client->serial << 32 | slot;
+	client->serial++;
+	pending->tag = (u64)client->serial << 32 | slot;
 	pending->client = client;
 
 	if (polled && list_empty(&client->source.node))

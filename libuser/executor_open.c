@@ -102,7 +102,7 @@ static int check_kind(const struct weir_executor *base, const char *name)
 
 	if (opts->kind > WEIR_WRAPPED)
 		return weir_fail(-EINVAL, "unknown kind of executor");
-	if ((opts->kind == WEIR_WRAPPED) != !!opts->execute)
+	if (opts->kind == WEIR_WRAPPED ? !opts->execute : !!opts->execute)
 		return weir_fail(
 			-EINVAL,
 			"a wrapped executor, and no other, has a function to execute with");
