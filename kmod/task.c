@@ -238,13 +238,17 @@ static long op_recall(struct weir_request *req)
 /* Holds the oldest task that has not been cancelled. */
 static int next_unstarted(struct weir_core *core, struct weir_hold *hold)
 {
-	int ret;
+	int ret = -EAGAIN;
 
 	mutex_lock(&core->lock);
-	while (!(ret = weir_grant_oldest(core, hold)) &&
-	       weir_ticket_mark(hold->cell, WEIR_TICKET_STARTED) &
-		       WEIR_TICKET_CANCELLED) {
+	/* No more than there are cells: a peer may refill those that this frees. */
+	for (u32 left = core->newest->end; left; left--) {
+		ret = weir_grant_oldest(core, hold);
+		if (ret || !(weir_ticket_mark(hold->cell, WEIR_TICKET_STARTED) &
+			     WEIR_TICKET_CANCELLED))
+			break;
 		weir_task_finish(core, hold);
+		ret = -EAGAIN;
 		cond_resched();
 	}
 	weir_core_unlock(core);

@@ -176,16 +176,16 @@ static bool retire(struct weir_worker *worker, u32 when)
 	return retired;
 }
 
-static ktime_t idle_deadline(struct weir_core *core)
+static ktime_t idle_deadline(struct weir_core *core, s64 least)
 {
-	s64 patience = READ_ONCE(core->map.header->patience_ns);
+	s64 patience = max(READ_ONCE(core->map.header->patience_ns), least);
 	ktime_t now = ktime_get();
 
 	return now + min(patience, WEIR_DEADLINE_NEVER - now);
 }
 
 /* Returns 0 with a task, WEIR_PARKED, or why there is none. */
-static int ask_for_task(struct weir_worker *worker)
+static int ask_for_task(struct weir_worker *worker, s64 least_patience)
 {
 	struct weir_core *core = worker->core;
 	int ret;
@@ -201,21 +201,24 @@ static int ask_for_task(struct weir_worker *worker)
 	if (ret != -EAGAIN)
 		return ret;
 	tidy_up(worker);
-	return weir_core_consume(core, &worker->waiter, idle_deadline(core));
+	return weir_core_consume(core, &worker->waiter,
+				 idle_deadline(core, least_patience));
 }
 
 /* Returns false once the worker is in the line, or has retired. */
 static bool find_task(struct weir_worker *worker)
 {
+	s64 least_patience = 0;
 	int ret;
 
-	while ((ret = ask_for_task(worker))) {
+	while ((ret = ask_for_task(worker, least_patience))) {
 		if (ret == WEIR_PARKED)
 			return false;
 		if (ret != -EUSERS &&
 		    retire(worker, ret == -ETIMEDOUT ? WEIR_RETIRE_IF_SPARE :
 						       WEIR_RETIRE_NOW))
 			return false;
+		least_patience = WEIR_LEAST_PATIENCE_NS;
 	}
 	worker->woken = true;
 	worker->waiter.result = 0;
@@ -227,7 +230,7 @@ static bool work(struct weir_labour *labour)
 {
 	struct weir_worker *worker =
 		container_of(labour, struct weir_worker, labour);
-	unsigned long start = jiffies;
+	unsigned long end = jiffies + 1;
 	u32 bytes = 0;
 
 	do {
@@ -236,7 +239,7 @@ static bool work(struct weir_labour *labour)
 		bytes += advance(worker);
 		cond_resched();
 	} while (bytes < CHUNK_BYTES && worker->ended < CHUNK_TASKS &&
-		 jiffies == start);
+		 time_before(jiffies, end));
 	tidy_up(worker);
 	return true;
 }

@@ -5,9 +5,6 @@
 #include "executor.h"
 #include "mapped.h"
 
-/* So that a worker that may not retire just yet does not spin. */
-#define LEAST_PATIENCE_NS 1000000
-
 /*
  * Gives each task to @run, in @msg, until the worker has retired. One that was
  * @hired does so when it is spare, and any other when a signal comes.
@@ -37,7 +34,7 @@ int weir_worker_loop(struct weir_executor *ex, bool hired, struct weir_msg *msg,
 		if (weir_handle_call(q, WEIR_IOC_RETIRE, when))
 			return when == WEIR_RETIRE_NOW && ret != -EPIPE ? ret :
 									  0;
-		least = max(least, (s64)LEAST_PATIENCE_NS);
+		least = max(least, WEIR_LEAST_PATIENCE_NS);
 	}
 }
 

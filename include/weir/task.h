@@ -29,6 +29,9 @@
 
 #define WEIR_TASK_ALIGN 16
 
+/* So that a worker that may not retire just yet does not spin. */
+#define WEIR_LEAST_PATIENCE_NS 1000000LL
+
 struct weir_task_head {
 	char name[WEIR_TASK_NAME_SIZE];
 	u64 tag;
@@ -142,7 +145,7 @@ static inline const char *weir_check_crew(const struct weir_ioc_crew *crew,
 	    crew->reply_size > WEIR_MAX_MSG_SIZE)
 		return "a payload and a reply must each be at most 16 MiB";
 	if ((u64)crew->capacity + crew->max_workers > max_tasks)
-		return "the capacity and the maximum of workers add up to more than the maximum of tasks, which is fixed at creation and at most 16777216";
+		return "the capacity and the workers add up to more than the maximum of tasks";
 	return NULL;
 }
 
