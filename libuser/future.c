@@ -206,10 +206,12 @@ int64_t weir_future_result(struct weir_future *f)
 	if (!has_ended(f))
 		return weir_fail_later(-EINPROGRESS,
 				       "the future has not ended yet", 0, 0);
-	if (f->result < 0 && f->op)
-		weir_fail_op(f->op, f->result);
-	else if (f->result < 0)
-		weir_fail_errno(f->result);
+	/* A task or a step can return any number. */
+	ret = min(max(f->result, -INT32_MAX), 0);
+	if (ret && f->op)
+		weir_fail_op(f->op, ret);
+	else if (ret)
+		weir_fail_errno(ret);
 	return f->result;
 }
 

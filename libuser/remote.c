@@ -30,6 +30,13 @@ static struct weir_client *find_client(struct weir_executor *ex)
 	return client && client->loop->epoch == weir_epoch() ? client : NULL;
 }
 
+/* Or the reference of a parent's client would keep the child's handle open. */
+static void disown(struct weir_client *inherited)
+{
+	if (inherited)
+		weir_queue_close(inherited->q);
+}
+
 static int get_client(struct weir_executor *ex, struct weir_client **out)
 {
 	struct weir_client *old = READ_ONCE(remote_of(ex)->client);
@@ -40,11 +47,15 @@ static int get_client(struct weir_executor *ex, struct weir_client **out)
 	if (likely(*out))
 		return 0;
 	ret = weir_loop_get(ex->w, &loop) ?: weir_client_create(ex, loop, out);
-	if (!ret && !try_cmpxchg(&remote_of(ex)->client, &old, *out)) {
+	if (ret)
+		return ret;
+	if (try_cmpxchg(&remote_of(ex)->client, &old, *out)) {
+		disown(old);
+	} else {
 		weir_client_close(*out);
 		*out = old;
 	}
-	return ret;
+	return 0;
 }
 
 static bool needs_result(const struct weir_task *task, struct weir_future **out)
@@ -380,6 +391,8 @@ static void close_remote(struct weir_executor *ex)
 
 	if (client)
 		weir_client_close(client);
+	else
+		disown(remote_of(ex)->client);
 	weir_queue_close(ex->q);
 	free(remote_of(ex));
 }

@@ -8,17 +8,21 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <sysexits.h>
 #include <unistd.h>
 
 #include "executor.h"
 
 #define MAX_PAUSE_MS 1000
+/* A worker's status if it could not serve, as when the executor is corrupt. */
+#define CANNOT_SERVE EX_UNAVAILABLE
 /* Those that have retired or died count until they are reaped. */
 #define MAX_CHILDREN (2 * WEIR_WORKERS_MAX)
 
 struct supervisor {
 	struct weir_executor *ex;
-	int pause_ms; /* before the next try, while workers fail to start */
+	int pause_ms; /* before the next try, while workers cannot serve */
+	ktime_t pause_until;
 	u32 count;
 	/* The executor, and then a pidfd for each child. */
 	struct pollfd fds[1 + MAX_CHILDREN];
@@ -38,7 +42,7 @@ static __attribute__((__noreturn__)) void be_worker(
 		sched_setaffinity(0, opts->cpus_size, opts->cpus);
 	ret = weir_worker_serve(supervisor->ex, ready_fd);
 	fflush(NULL);
-	_exit(ret ? EXIT_FAILURE : EXIT_SUCCESS);
+	_exit(ret ? CANNOT_SERVE : EXIT_SUCCESS);
 }
 
 /* Waits until the child counts as a worker, or the same vacancy would show again. */
@@ -72,16 +76,25 @@ static bool start_worker(struct supervisor *supervisor)
 	return started && pidfd >= 0;
 }
 
+/* The next worker is likely to fare no better. */
+static void back_off(struct supervisor *supervisor)
+{
+	supervisor->pause_ms = min(2 * supervisor->pause_ms + 1, MAX_PAUSE_MS);
+	supervisor->pause_until = ktime_get() + 2 * NSEC_PER_SEC;
+}
+
 static void reap(struct supervisor *supervisor, bool all)
 {
-	siginfo_t info;
-
 	for (u32 i = supervisor->count; i; i--) {
 		struct pollfd *child = &supervisor->fds[i];
+		siginfo_t info = {};
 
 		if (!all && !child->revents)
 			continue;
 		TEMP_FAILURE_RETRY(waitid(P_PIDFD, child->fd, &info, WEXITED));
+		if (info.si_code == CLD_EXITED &&
+		    info.si_status == CANNOT_SERVE)
+			back_off(supervisor);
 		close(child->fd);
 		*child = supervisor->fds[supervisor->count--];
 	}
@@ -89,13 +102,12 @@ static void reap(struct supervisor *supervisor, bool all)
 
 static void fill_vacancy(struct supervisor *supervisor)
 {
-	if (supervisor->pause_ms)
+	if (ktime_get() < supervisor->pause_until)
 		poll(NULL, 0, supervisor->pause_ms);
-	if (start_worker(supervisor))
-		supervisor->pause_ms = 0;
 	else
-		supervisor->pause_ms =
-			min(2 * supervisor->pause_ms + 1, MAX_PAUSE_MS);
+		supervisor->pause_ms = 0;
+	if (!start_worker(supervisor))
+		back_off(supervisor);
 }
 
 int weir_executor_supervise(struct weir_executor *ex)

@@ -79,8 +79,9 @@ static void run_job(void *arg, struct weir_msg *msg)
 	finish_job(worker);
 }
 
-static void count_out(struct threads *pool)
+static void count_out(void *arg)
 {
+	struct threads *pool = arg;
 	bool joins;
 	pthread_t other;
 
@@ -116,7 +117,6 @@ static void worker_ends(void *arg)
 	}
 	if (ex->opts.on_stop)
 		ex->opts.on_stop(ex->opts.arg);
-	count_out(worker->pool);
 }
 
 /* The counter stays whole, where the prefix does not fit. */
@@ -140,11 +140,14 @@ static void *worker_main(void *arg)
 
 	own_pool = worker.pool;
 	name_thread(worker.pool);
+	/* Apart, since on_stop may be where the thread exits. */
+	pthread_cleanup_push(count_out, worker.pool);
 	pthread_cleanup_push(worker_ends, &worker);
 	if (ex->opts.on_start)
 		ex->opts.on_start(ex->opts.arg);
 	weir_worker_loop(ex, true, &worker.lease, run_job, &worker);
 	worker.serving = false;
+	pthread_cleanup_pop(true);
 	pthread_cleanup_pop(true);
 	return NULL;
 }
