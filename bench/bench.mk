@@ -16,6 +16,11 @@ BENCH_PACKAGES_tbb := tbb
 BENCH_PACKAGES_glib := glib-2.0
 BENCH_PACKAGES_apr := apr-util-1 apr-1
 BENCH_PACKAGES_reslist := $(BENCH_PACKAGES_apr)
+BENCH_PACKAGES_glib_pool := glib-2.0
+BENCH_PACKAGES_apr_pool := $(BENCH_PACKAGES_apr)
+BENCH_PACKAGES_uv_pool := libuv
+BENCH_PACKAGES_tbb_arena := tbb
+BENCH_PACKAGES_checksum := libcrypto libisal
 # iceoryx has no pkg-config file.
 build/bench/contenders/iceoryx.c.o: BENCH_EXTRA = -isystem $$(echo /usr/include/iceoryx/v*)
 build/bench/iceoryx: BENCH_LIBS = -liceoryx_binding_c

@@ -14,7 +14,6 @@
 
 #define MAX_SIZE (8 << 20)
 #define FRAME_SLOTS 8
-#define WARM_UP_TIME (30 * MILLISECOND)
 /* A queue that delivers nothing for this long has lost what it still owes. */
 #define PATIENCE (5 * SECOND)
 
@@ -150,13 +149,6 @@ static void start_workers(void)
 				     reply_out);
 	}
 	pthread_barrier_wait(&stage->attached);
-}
-
-static void add_tally(struct tally *total, const struct tally *part)
-{
-	/* Pairs with the release in publish(). */
-	total->count += __atomic_load_n(&part->count, __ATOMIC_ACQUIRE);
-	total->digest += __atomic_load_n(&part->digest, __ATOMIC_RELAXED);
 }
 
 /* Waits for all that was sent, and returns how much that is since the start. */

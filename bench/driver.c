@@ -78,19 +78,19 @@ static void run_row(struct report *report, const struct row *row)
 {
 	static double figures[MAX_CONTENDERS][MAX_RUNS];
 	struct result results[MAX_CONTENDERS];
-	unsigned int count = 0;
+	unsigned int runs = runs_of(row, report->runs), count = 0;
 
 	while (count < MAX_CONTENDERS && contender_at(row, count)->name)
 		count++;
 	/* Taking turns spreads the machine's slow spells over all of them. */
-	for (unsigned int run = 0; run < report->runs; run++)
+	for (unsigned int run = 0; run < runs; run++)
 		for (unsigned int i = 0; i < count; i++)
 			figures[i][run] = run_once(row, contender_at(row, i),
 						   &results[i]);
 	for (unsigned int i = 0; i < count; i++) {
-		results[i].median = median(figures[i], report->runs);
+		results[i].median = median(figures[i], runs);
 		results[i].min = figures[i][0];
-		results[i].max = figures[i][report->runs - 1];
+		results[i].max = figures[i][runs - 1];
 	}
 	report_row(report, row, results, count);
 }

@@ -24,6 +24,20 @@ struct tally {
 	uint64_t digest;
 };
 
+static __always_inline void publish(struct tally *shared, struct tally own)
+{
+	__atomic_store_n(&shared->digest, own.digest, __ATOMIC_RELAXED);
+	/* Pairs with the acquire in add_tally(). */
+	__atomic_store_n(&shared->count, own.count, __ATOMIC_RELEASE);
+}
+
+static inline void add_tally(struct tally *total, const struct tally *part)
+{
+	/* Pairs with the release in publish(). */
+	total->count += __atomic_load_n(&part->count, __ATOMIC_ACQUIRE);
+	total->digest += __atomic_load_n(&part->digest, __ATOMIC_RELAXED);
+}
+
 /* @sequence starts at 1, so a stamp is never 0. */
 static __always_inline uint64_t make_stamp(unsigned int sender,
 					   uint64_t sequence)

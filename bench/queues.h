@@ -14,6 +14,17 @@ static __always_inline long must_weir(long result)
 	return result;
 }
 
+/* Waits for @future, releases it, and returns its result. */
+static __always_inline int64_t await_result(struct weir_future *future)
+{
+	int64_t result;
+
+	must_weir(weir_future_wait(future, WEIR_FOREVER));
+	result = must_weir(weir_future_result(future));
+	weir_future_put(future);
+	return result;
+}
+
 static inline struct weir *open_device(void)
 {
 	struct weir *weir;

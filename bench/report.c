@@ -4,7 +4,7 @@
 #include "report.h"
 #include "util.h"
 
-#define COLUMNS "%-12s %-10s %8s %-7s %17s %7s %9s %-3s %s"
+#define COLUMNS "%-13s %-10s %8s %-7s %17s %7s %9s %-3s %s"
 #define TSV_NAMES "section\tmachine\truns\trow\tcontender\tunit\t"
 #define TSV_FIGURES "median\tmin\tmax\tratio\ttarget\tmet\tnote\n"
 
@@ -115,10 +115,11 @@ void report_row(struct report *report, const struct row *row,
 			   spread, &verdict, note);
 		fprintf(report->tsv,
 			"%s\t%s\t%u\t%s\t%s\t%s\t%g\t%g\t%g\t%s\t%s\t%s\t%s\n",
-			report->section, report->machine, report->runs,
-			row->name, name, row->unit->name, result->median,
-			result->min, result->max, verdict.ratio, verdict.target,
-			verdict.met, note);
+			report->section, report->machine,
+			runs_of(row, report->runs), row->name, name,
+			row->unit->name, result->median, result->min,
+			result->max, verdict.ratio, verdict.target, verdict.met,
+			note);
 		verdict = (struct verdict){ .met = "" };
 	}
 	must(fflush(report->tsv), "writing the results");

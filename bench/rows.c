@@ -3,6 +3,8 @@
 
 static const struct unit rate = { "M/s", false };
 static const struct unit frame_rate = { "k/s", false };
+static const struct unit task_rate = { "k/s", false };
+static const struct unit byte_rate = { "MB/s", false };
 static const struct unit job_rate = { "jobs/s", false };
 static const struct unit delay = { "us", true };
 static const struct unit wake_ups = { "wakes/s", true };
@@ -47,12 +49,26 @@ static const struct contender sockets[] = {
 	{}
 };
 
+static const struct contender thread_pools[] = {
+	{ "glib", "./glib_pool" },
+	{ "apr", "./apr_pool" },
+	{ "libuv", "./uv_pool" },
+	{ "java", JAVA "JavaExecutor" },
+	{ "java-ltq", JAVA "JavaExecutor", "transfer" },
+	{ "tbb", "./tbb_arena", .unranked = true },
+	{}
+};
+
 #define ONLY(...) ((const struct contender[]){ { __VA_ARGS__ }, {} })
 #define PIPE ONLY("pipe", "./pipe")
 #define SENDMMSG ONLY("sendmmsg", "./seqpacket", "batch")
 #define ICEORYX ONLY("iceoryx", "./iceoryx")
 #define RESLIST ONLY("apr", "./reslist")
 #define FAIR_JAVA ONLY("java", JAVA "JavaQueue", "fair")
+#define SERVER ONLY("socket", "./service", "socket")
+#define ASYNC_NOP ONLY("io_uring", "./nop", "async")
+#define ISAL ONLY("isa-l", "./checksum", "library")
+#define OPENSSL ONLY("openssl", "./checksum", "library")
 
 #define WEIR(...) { "weir", __VA_ARGS__ }
 #define MEMORY_LIMIT(capacity, size) ((capacity) * ((size) + 128) / 1024.0 + 16)
@@ -117,6 +133,36 @@ const struct row guest_rows[] = {
 	  WEIR("./shell"), ONLY("write", "./shell", "peer"), 5 },
 	{ "shell-jobs", "jobs", &job_rate,
 	  WEIR("./shell"), ONLY("xargs", "./shell", "peer"), 1 },
+	{ "call", "1 1 0", &delay,
+	  WEIR("./service"), SERVER, 5 },
+	{ "call-1us", "1 1 1", &delay,
+	  WEIR("./service"), SERVER },
+	{ "call-100us", "1 1 100", &delay,
+	  WEIR("./service"), SERVER },
+	{ "call-ioctl", "1 1 0", &delay,
+	  WEIR("./service", "ioctl"), SERVER },
+	{ "calls", "1 32 0", &task_rate,
+	  WEIR("./service"), SERVER, 5 },
+	{ "calls-1us", "1 32 1", &task_rate,
+	  WEIR("./service"), SERVER },
+	{ "calls-100us", "1 32 100", &task_rate,
+	  WEIR("./service"), SERVER },
+	{ "calls-ioctl", "1 32 0", &task_rate,
+	  WEIR("./service", "ioctl"), SERVER },
+	{ "nop-uring", "", &task_rate,
+	  WEIR("./nop", "uring"), ASYNC_NOP, 1 },
+	{ "nop-futures", "", &task_rate,
+	  WEIR("./nop", "futures"), ASYNC_NOP, 1 },
+	{ "crc32c-4k", "crc32c 4096", &byte_rate,
+	  WEIR("./checksum"), ISAL },
+	{ "crc32c-1m", "crc32c 1048576", &byte_rate,
+	  WEIR("./checksum"), ISAL },
+	{ "sha256-4k", "sha256 4096", &byte_rate,
+	  WEIR("./checksum"), OPENSSL },
+	{ "sha256-1m", "sha256 1048576", &byte_rate,
+	  WEIR("./checksum"), OPENSSL },
+	{ "drain", "1024", &rate,
+	  WEIR("./drain"), ONLY("write", "./drain", "write"), 5 },
 	{}
 };
 
@@ -139,5 +185,27 @@ const struct row native_rows[] = {
 	  WEIR("./borrow", "buffers"), RESLIST },
 	{ "acquire-5:2", "borrow 5 2", &rate,
 	  WEIR("./borrow", "buffers"), RESLIST },
+	{ "tasks", "2 none 0", &task_rate,
+	  WEIR("./threads"), thread_pools, 3 },
+	{ "tasks-1us", "2 none 1", &task_rate,
+	  WEIR("./threads"), thread_pools },
+	{ "tasks-100us", "2 none 100", &task_rate,
+	  WEIR("./threads"), thread_pools },
+	{ "results", "2 256 0", &task_rate,
+	  WEIR("./threads"), thread_pools, 3 },
+	{ "results-1us", "2 256 1", &task_rate,
+	  WEIR("./threads"), thread_pools },
+	{ "results-100us", "2 256 100", &task_rate,
+	  WEIR("./threads"), thread_pools },
+	{ "submit-wait", "2 1 0", &delay,
+	  WEIR("./threads"), thread_pools, 2 },
+	{ "pending", "100000", &rate,
+	  WEIR("./pending"), ONLY("java", JAVA "JavaPending"), 2 },
+	{ "rate-late", "late 500", &delay,
+	  WEIR("./rate"), ONLY("timerfd", "./rate", "timerfd"), 1 / 1.5 },
+	{ "rate-drift", "drift 10000", &delay,
+	  WEIR("./rate"), nobody, 50, .once = true },
+	{ "chain", "", &rate,
+	  WEIR("./chain"), ONLY("loop", "./chain", "loop"), 0.1 },
 	{}
 };

@@ -32,7 +32,13 @@ struct row {
 	 * target. In a row without peers, the most that its figure may be.
 	 */
 	double target;
+	bool once; /* since a run is long */
 };
+
+static inline unsigned int runs_of(const struct row *row, unsigned int wanted)
+{
+	return row->once ? 1 : wanted;
+}
 
 /* weir comes first. */
 static inline const struct contender *contender_at(const struct row *row,

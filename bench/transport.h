@@ -95,13 +95,6 @@ static __always_inline struct small_message *small(const struct end *end)
 	return (struct small_message *)end->buf;
 }
 
-static __always_inline void publish(struct tally *shared, struct tally own)
-{
-	__atomic_store_n(&shared->digest, own.digest, __ATOMIC_RELAXED);
-	/* Pairs with the acquire in the conductor's add_tally(). */
-	__atomic_store_n(&shared->count, own.count, __ATOMIC_RELEASE);
-}
-
 static __always_inline void work_at_size(struct worker *worker, send_fn *send,
 					 recv_fn *recv, unsigned int batch,
 					 size_t size)

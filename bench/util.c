@@ -48,6 +48,24 @@ double median(double *values, size_t count)
 	return (values[(count - 1) / 2] + values[count / 2]) / 2;
 }
 
+static double repeat_for(void (*fn)(void), int64_t duration)
+{
+	int64_t start = now_ns(), elapsed, calls = 0;
+
+	do {
+		fn();
+		calls++;
+		elapsed = now_ns() - start;
+	} while (elapsed < duration);
+	return (double)calls * SECOND / elapsed;
+}
+
+double calls_a_second(void (*fn)(void))
+{
+	repeat_for(fn, WARM_UP_TIME);
+	return repeat_for(fn, RUN_TIME);
+}
+
 static void *alloc(size_t size, int flags)
 {
 	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE,

@@ -21,6 +21,7 @@ extern "C" {
 #define MILLISECOND (1000 * MICROSECOND)
 #define SECOND (1000 * MILLISECOND)
 
+#define WARM_UP_TIME (30 * MILLISECOND)
 #define RUN_TIME (200 * MILLISECOND)
 /* Two cache lines, since processors fetch them in pairs. */
 #define NO_FALSE_SHARING 128
@@ -38,6 +39,8 @@ void sleep_ns(int64_t duration);
 unsigned int parse_count(const char *text, unsigned int max);
 /* Sorts @values. */
 double median(double *values, size_t count);
+/* Warms @fn up, and then times it. */
+double calls_a_second(void (*fn)(void));
 
 /* Both give zeroed memory that is never freed. */
 void *alloc_private(size_t size);

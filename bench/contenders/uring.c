@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* weir's io_uring commands, one command for each system call. */
-#include <liburing.h>
 #include <weir_uring.h>
 
 #include "queues.h"
+#include "rings.h"
 
 struct submitter {
 	struct io_uring ring;
@@ -14,12 +14,8 @@ static void attach(struct end *end)
 {
 	struct submitter *own = alloc_private(sizeof(*own));
 	size_t size = end->load->size;
-	int error = io_uring_queue_init(1, &own->ring,
-					IORING_SETUP_SINGLE_ISSUER |
-						IORING_SETUP_DEFER_TASKRUN);
 
-	if (error)
-		errx(1, "io_uring: %s", strerror(-error));
+	init_ring(&own->ring, 1);
 	for (unsigned int i = 0; i < BATCH; i++)
 		own->msgs[i] = (struct weir_iomsg){
 			.data = (uintptr_t)message_at(end, size, i),
@@ -36,15 +32,8 @@ static __always_inline struct io_uring_sqe *next_sqe(struct submitter *own)
 
 static __always_inline int complete(struct submitter *own)
 {
-	int result = io_uring_submit_and_wait(&own->ring, 1);
-	struct io_uring_cqe *cqe;
-
-	if (result >= 0)
-		result = io_uring_wait_cqe(&own->ring, &cqe) ?: cqe->res;
-	if (result < 0)
-		errx(1, "io_uring command: %s", strerror(-result));
-	io_uring_cq_advance(&own->ring, 1);
-	return result;
+	must_uring(io_uring_submit_and_wait(&own->ring, 1));
+	return next_result(&own->ring, NULL);
 }
 
 static __always_inline void send_one(const struct end *end, size_t size)
