@@ -26,7 +26,7 @@ struct weir_waits {
 
 struct weir_gauges {
 	uint32_t size; /* set it to sizeof(struct weir_gauges) */
-	/* The most messages, buffers or tasks there have been at once, held or not. */
+	/* The most that were ever queued, summed over priorities; of a pool, out. */
 	uint32_t peak;
 	uint64_t received; /* deliveries, with the repeated ones */
 	/*

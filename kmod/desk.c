@@ -64,7 +64,7 @@ void weir_desk_file(struct weir_core *core, struct weir_hold *hold)
 {
 	struct weir_desk *desk =
 		xa_load(&weir_executor_of(core)->desks,
-			READ_ONCE(hold->cell->ticket) & WEIR_TICKET_DESK);
+			READ_ONCE(*weir_ticket_of(hold)) & WEIR_TICKET_DESK);
 
 	lockdep_assert_held(&core->lock);
 
@@ -99,7 +99,7 @@ static void watch(struct weir_core *core, u32 index)
 	weir_store_look(core, index, &hold);
 	if (weir_word_ring(hold.word) == WEIR_FREE_RING)
 		return;
-	weir_ticket_mark(hold.cell, WEIR_TICKET_WATCHED);
+	weir_ticket_mark(&hold, WEIR_TICKET_WATCHED);
 	weir_desk_file_if_done(core, index);
 }
 
@@ -135,13 +135,13 @@ void weir_desk_sweep(struct weir_core *core)
 }
 
 /* A ticket gains a mark or two, or becomes another desk's: no more tries are due. */
-static void strike(struct weir_cell *cell, u32 id)
+static void strike(const struct weir_hold *hold, u32 id)
 {
-	u32 ticket = READ_ONCE(cell->ticket);
+	u32 ticket = READ_ONCE(*weir_ticket_of(hold));
 
 	for (int tries = 0; tries < 4 && (ticket & WEIR_TICKET_DESK) == id;
 	     tries++) {
-		if (try_cmpxchg(&cell->ticket, &ticket,
+		if (try_cmpxchg(weir_ticket_of(hold), &ticket,
 				(ticket & ~WEIR_TICKET_DESK) |
 					WEIR_TICKET_WATCHED))
 			break;
@@ -168,7 +168,8 @@ void weir_desk_close(struct weir_link *link)
 	/* Also, a worker may have died between giving a result and saying so. */
 	for (u32 index = 0; index < core->newest->end; index++) {
 		weir_store_look(core, index, &hold);
-		strike(hold.cell, desk->id);
+		if (weir_word_ring(hold.word) != WEIR_FREE_RING)
+			strike(&hold, desk->id);
 		weir_desk_file_if_done(core, index);
 		cond_resched();
 	}

@@ -55,13 +55,21 @@ static long handle_stat(struct weir_object *object, void __user *user)
 	return copy_to_user(user, &stat, sizeof(stat)) ? -EFAULT : 0;
 }
 
+static long handle_gauges(struct weir_core *core, void __user *user)
+{
+	struct weir_ioc_gauges gauges;
+	int ret = weir_core_gauges(core, &gauges);
+
+	if (!ret && copy_to_user(user, &gauges, sizeof(gauges)))
+		return -EFAULT;
+	return ret;
+}
+
 static long handle_holders(struct weir_object *object,
 			   struct weir_ioc_holders __user *user)
 {
 	struct weir_ioc_holders list = {};
 
-	if (!object->pool)
-		return -EPROTOTYPE;
 	if (get_user(list.from, &user->from))
 		return -EFAULT;
 	weir_core_holders(&object->core, &list);
@@ -125,6 +133,8 @@ static noinline long handle_control(struct weir_handle *handle,
 		return handle_info(handle, user);
 	case WEIR_IOC_STAT:
 		return handle_stat(object, user);
+	case WEIR_IOC_GAUGES:
+		return handle_gauges(&object->core, user);
 	case WEIR_IOC_HOLDERS:
 		return handle_holders(object, user);
 	case WEIR_IOC_CHANGE:
@@ -288,6 +298,7 @@ static const struct file_operations handle_fops = {
 	.mmap = handle_mmap,
 	.flush = handle_flush,
 	.release = handle_release,
+	.show_fdinfo = weir_show_fdinfo,
 };
 
 /* Returns NULL for any other file, and for none. */

@@ -220,6 +220,10 @@ long weir_timer_ioctl(const struct weir_handle *handle, unsigned int cmd,
 		      void __user *user);
 void weir_timer_remove_all(struct weir_object *object);
 
+/* fdinfo.c */
+
+void weir_show_fdinfo(struct seq_file *seq, struct file *file);
+
 /* member.c: which address spaces use which objects */
 
 /* An address space's identity in one object. Under the roster lock. */

@@ -17,6 +17,8 @@
 #include <linux/timerqueue.h>
 #include <linux/uaccess.h>
 
+#include "trace.h"
+
 #ifndef CONFIG_64BIT
 #error "weir needs a 64-bit kernel: it loads and stores 64-bit words atomically"
 #endif

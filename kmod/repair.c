@@ -92,7 +92,7 @@ void weir_repair(struct weir_core *core, u32 member)
 {
 	const struct weir_block *newest = weir_core_newest(core);
 	struct orphan few[16], *many = NULL, *orphans = few;
-	u32 count = 0, room = ARRAY_SIZE(few);
+	u32 count = 0, total = 0, room = ARRAY_SIZE(few);
 
 	for (u32 index = 0; index < newest->end; index++) {
 		struct orphan orphan = { .index = index };
@@ -121,7 +121,9 @@ void weir_repair(struct weir_core *core, u32 member)
 			count = 0;
 		}
 		orphans[count++] = orphan;
+		total++;
 	}
 	take_all_back(core, orphans, count);
+	trace_weir_repair(core, member, total);
 	kvfree(many);
 }

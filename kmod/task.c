@@ -8,7 +8,7 @@ void weir_task_finish(struct weir_core *core, struct weir_hold *hold)
 {
 	const struct weir_task_head *head = (void *)hold->data;
 
-	if (READ_ONCE(hold->cell->ticket) & WEIR_TICKET_CANCELLED)
+	if (READ_ONCE(*weir_ticket_of(hold)) & WEIR_TICKET_CANCELLED)
 		core->crew->cancelled++;
 	else if (READ_ONCE(head->value) < 0)
 		core->crew->failed++;
@@ -20,7 +20,7 @@ void weir_task_fail(struct weir_core *core, struct weir_hold *hold, int error)
 {
 	struct weir_task_head *head = (void *)hold->data;
 
-	weir_ticket_mark(hold->cell, WEIR_TICKET_STARTED);
+	weir_ticket_mark(hold, WEIR_TICKET_STARTED);
 	WRITE_ONCE(head->value, error);
 	WRITE_ONCE(head->reply_len, 0);
 	core->crew->cancelled += error == -ECANCELED || error == -EIDRM;
@@ -46,11 +46,12 @@ static void write_task(struct weir_core *core, struct weir_hold *hold,
 	*head = (struct weir_task_head){ .tag = task->tag,
 					 .reply_size = task->reply_size };
 	memcpy(head->name, task->name, sizeof(head->name));
-	WRITE_ONCE(hold->cell->len, sizeof(*head) + task->len);
+	weir_cell_label(hold, sizeof(*head) + task->len,
+			READ_ONCE(core->clock.now));
 	if (weir_is_kernel_executor(core))
 		*weir_baggage_of(core, hold) = *buffers;
 	/* Pairs with recall(). */
-	smp_store_release(&hold->cell->ticket, desk);
+	smp_store_release(weir_ticket_of(hold), desk);
 }
 
 /* Submits a task that nobody waits for. It has passed weir_executor_check(). */
@@ -72,6 +73,7 @@ int weir_executor_offer(struct weir_object *object, const char *name,
 	else if (!core->lines[WEIR_SENDERS].count)
 		ret = weir_crew_admit(core, WEIR_CORE_MEMBER, &hold);
 	if (!ret) {
+		weir_clock_wind(core);
 		memcpy(hold.data + sizeof(struct weir_task_head), payload, len);
 		write_task(core, &hold, &task, &none, 0);
 		ret = weir_store_put(core, WEIR_READY_RING(0), &hold);
@@ -94,7 +96,7 @@ static int publish(struct weir_core *core, struct weir_hold *hold)
 	mutex_lock(&core->lock);
 	ret = weir_store_put(core, WEIR_READY_RING(0), hold);
 	if (ret) {
-		weir_ticket_mark(hold->cell, WEIR_TICKET_STARTED);
+		weir_ticket_mark(hold, WEIR_TICKET_STARTED);
 		weir_baggage_take(core, hold, &buffers);
 		weir_store_put(core, WEIR_FREE_RING, hold);
 	}
@@ -205,14 +207,16 @@ static int recall(struct weir_core *core, const struct weir_desk *desk,
 		return -EALREADY;
 	weir_store_look(core, task->cell, &hold);
 	/* Pairs with write_task(): if the ticket is a later task's, so is the tag. */
-	ticket = smp_load_acquire(&hold.cell->ticket);
+	ticket = smp_load_acquire(weir_ticket_of(&hold));
 	if ((ticket & ~WEIR_TICKET_WATCHED) != desk->id ||
 	    READ_ONCE(((struct weir_task_head *)hold.data)->tag) != task->tag)
 		return -EALREADY;
 	/* Its submitter may mark it as watched just now. */
-	if (!try_cmpxchg(&hold.cell->ticket, &ticket, WEIR_TICKET_CANCELLED) &&
+	if (!try_cmpxchg(weir_ticket_of(&hold), &ticket,
+			 WEIR_TICKET_CANCELLED) &&
 	    (ticket != (desk->id | WEIR_TICKET_WATCHED) ||
-	     !try_cmpxchg(&hold.cell->ticket, &ticket, WEIR_TICKET_CANCELLED)))
+	     !try_cmpxchg(weir_ticket_of(&hold), &ticket,
+			  WEIR_TICKET_CANCELLED)))
 		return -EALREADY;
 	weir_baggage_take(core, &hold, buffers);
 	return 0;
@@ -244,7 +248,7 @@ static int next_unstarted(struct weir_core *core, struct weir_hold *hold)
 	/* No more than there are cells: a peer may refill those that this frees. */
 	for (u32 left = core->newest->end; left; left--) {
 		ret = weir_grant_oldest(core, hold);
-		if (ret || !(weir_ticket_mark(hold->cell, WEIR_TICKET_STARTED) &
+		if (ret || !(weir_ticket_mark(hold, WEIR_TICKET_STARTED) &
 			     WEIR_TICKET_CANCELLED))
 			break;
 		weir_task_finish(core, hold);

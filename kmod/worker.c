@@ -75,8 +75,7 @@ static int begin_task(struct weir_worker *worker)
 	struct weir_task_buffers *buffers = weir_baggage_of(worker->core, hold);
 	struct weir_run *run = &worker->run;
 
-	if (weir_ticket_mark(hold->cell, WEIR_TICKET_STARTED) &
-	    WEIR_TICKET_CANCELLED)
+	if (weir_ticket_mark(hold, WEIR_TICKET_STARTED) & WEIR_TICKET_CANCELLED)
 		return -ECANCELED;
 	if (!worker->op || strcmp(worker->op->name, task.head->name)) {
 		forget_operation(worker);
@@ -138,6 +137,9 @@ static void end_task(struct weir_worker *worker, s64 value)
 {
 	struct weir_task_head *head = (void *)worker->waiter.hold.data;
 
+	if (worker->begun)
+		trace_weir_task(worker->core, worker->op->name, worker->done,
+				value);
 	head->value = value;
 	head->reply_len = value < 0 ? 0 : worker->run.reply_len;
 	worker->results[worker->ended++] = worker->waiter.hold;

@@ -211,7 +211,8 @@ static bool collect(struct weir_client *client, struct weir_pending *pending,
 	if (!weir_word_is_done(hold.word))
 		return false;
 	task = weir_task_view(&client->crew, hold.data, hold.len);
-	if ((READ_ONCE(hold.cell->ticket) & WEIR_TICKET_DESK) != client->desk ||
+	if ((READ_ONCE(*weir_ticket_of(&hold)) & WEIR_TICKET_DESK) !=
+		    client->desk ||
 	    READ_ONCE(task.head->tag) != pending->tag ||
 	    !weir_task_collect(&hold, weir_seat_member(&client->q->joined)))
 		return false;
@@ -226,7 +227,7 @@ static void watch(struct weir_client *client, struct weir_pending *pending)
 {
 	u64 word;
 
-	weir_ticket_mark(pending->hold.cell, WEIR_TICKET_WATCHED);
+	weir_ticket_mark(&pending->hold, WEIR_TICKET_WATCHED);
 	if (collect(client, pending, &word))
 		return;
 	list_move_tail(&pending->node, &client->watched);

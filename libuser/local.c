@@ -241,6 +241,8 @@ long weir_local_call(struct weir_local_queue *queue, u32 access,
 		return 0;
 	case WEIR_IOC_STAT:
 		return call_stat(queue, (void *)arg);
+	case WEIR_IOC_GAUGES:
+		return weir_core_gauges(&queue->core, (void *)arg);
 	case WEIR_IOC_HOLDERS:
 		return call_holders(&queue->core, (void *)arg);
 	case WEIR_IOC_CHANGE:

@@ -15,13 +15,6 @@ static struct weir_ring first_ring(struct weir_queue *q, enum weir_side side)
 			 weir_first_ring(&q->map, side));
 }
 
-static bool is_filled(const struct weir_ring *ring, u64 position)
-{
-	struct weir_probe probe = { .position = position };
-
-	return weir_ring_probe(ring, WEIR_TAIL, &probe, NULL) == WEIR_PASSED;
-}
-
 /*
  * Lets a stream that has run dry get ahead again. Close behind its peer, a
  * thread would pull away every cache line that the peer is about to write, and
@@ -47,8 +40,8 @@ static void gather(struct weir_queue *q, enum weir_side side,
 	} while (now - start < GLANCE_NS);
 
 	/* A peer that waits for an answer, or has little to say, shows here. */
-	flowing = is_filled(&ring, head + GLANCE_CELLS - 1);
-	while (flowing && !is_filled(&ring, head + cells - 1)) {
+	flowing = weir_ring_is_filled(&ring, head + GLANCE_CELLS - 1);
+	while (flowing && !weir_ring_is_filled(&ring, head + cells - 1)) {
 		cpu_relax();
 		flowing = ktime_get() - start < GATHER_NS;
 	}
@@ -126,8 +119,8 @@ static bool has_backlog(void *arg)
 	const struct quest *quest = arg;
 	struct weir_ring ring = first_ring(quest->q, quest->side);
 
-	return is_filled(&ring,
-			 weir_ring_hint(&ring, WEIR_HEAD) + BACKLOG_CELLS);
+	return weir_ring_is_filled(&ring, weir_ring_hint(&ring, WEIR_HEAD) +
+						  BACKLOG_CELLS);
 }
 
 static bool may_help(int ret)

@@ -18,6 +18,11 @@ static __always_inline u32 weir_mapped_flags(struct weir_queue *q)
 	return smp_load_acquire(&q->map.header->flags);
 }
 
+static __always_inline u32 weir_mapped_now(struct weir_queue *q)
+{
+	return READ_ONCE(q->map.header->now);
+}
+
 /* The usual case: returns whether it got a cell, in @state. */
 static __always_inline bool weir_mapped_try(struct weir_queue *q,
 					    enum weir_side side, u64 state,

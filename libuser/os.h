@@ -63,6 +63,11 @@ static inline u32 fls(u32 x)
 	return x ? 32 - __builtin_clz(x) : 0;
 }
 
+static inline u32 fls64(u64 x)
+{
+	return x ? 64 - __builtin_clzll(x) : 0;
+}
+
 /*
  * An acquiring load is sequentially consistent here. That costs no more on
  * x86-64 or arm64, and makes a compare-and-swap that is followed by one as
@@ -109,6 +114,11 @@ static __always_inline void cpu_relax(void)
 static inline void cond_resched(void)
 {
 }
+
+/* There are no tracepoints here. */
+#define trace_weir_park(...) ((void)0)
+#define trace_weir_wake(...) ((void)0)
+#define trace_weir_drop(...) ((void)0)
 
 static inline ktime_t weir_clock(clockid_t clock)
 {

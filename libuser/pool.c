@@ -119,6 +119,7 @@ static __always_inline int acquire(struct weir_pool *p, struct weir_buf *bufs,
 	struct weir_wait wait = { .timeout_ns = timeout_ns };
 	struct weir_queue *q = &p->handle;
 	struct weir_hold hold;
+	struct weir_ring ring;
 	bool torn;
 	int ret;
 
@@ -131,6 +132,8 @@ static __always_inline int acquire(struct weir_pool *p, struct weir_buf *bufs,
 					weir_wait_deadline(&wait));
 		return ret < 0 ? weir_fail_op(WEIR_OP_ACQUIRE, ret) : ret;
 	}
+	ring = weir_ring(&q->map, weir_mapped_newest(q), WEIR_FREE_RING);
+	weir_ring_note_use(&ring);
 	torn = weir_buffer_begin(&hold,
 				 ktime_get_coarse() - q->info.clock_offset_ns);
 	weir_lease_begin(&hold);
@@ -233,31 +236,4 @@ int weir_pool_stat(struct weir_pool *p, struct weir_pool_stat *stat)
 	memcpy(known.name, in.name, sizeof(known.name));
 	memcpy(stat, &known, known.size);
 	return 0;
-}
-
-int weir_pool_holders(struct weir_pool *p, unsigned int from,
-		      struct weir_holder *holders, unsigned int count)
-{
-	struct weir_ioc_holders list = { .from = from,
-					 .count = WEIR_HOLDERS_AT_ONCE };
-	unsigned int done = 0;
-	int ret;
-
-	if (count && !holders)
-		return weir_fail_errno(-EFAULT);
-	while (done < count && list.count == WEIR_HOLDERS_AT_ONCE) {
-		ret = weir_handle_call(&p->handle, WEIR_IOC_HOLDERS,
-				       (uintptr_t)&list);
-		if (ret)
-			return weir_fail_errno(ret);
-		for (u32 i = 0; i < list.count && done < count; i++) {
-			holders[done++] = (struct weir_holder){
-				.index = list.holders[i].cell,
-				.pid = list.holders[i].pid,
-				.held_ns = list.holders[i].held_ns,
-			};
-			list.from = list.holders[i].cell + 1;
-		}
-	}
-	return done;
 }

@@ -85,10 +85,8 @@ static int publish(struct weir_client *client, struct weir_pending *pending,
 	bool polled;
 	int ret;
 
-	if (!pending) {
-		WRITE_ONCE(hold->cell->ticket, 0);
+	if (!pending)
 		return weir_mapped_put(client->q, WEIR_READY_RING(0), hold);
-	}
 	pending->hold = *hold;
 
 	mutex_lock(&loop->lock);
@@ -100,7 +98,7 @@ static int publish(struct weir_client *client, struct weir_pending *pending,
 	} else {
 		WRITE_ONCE(head->tag, pending->tag);
 		/* Pairs with the module's recall(). */
-		smp_store_release(&hold->cell->ticket,
+		smp_store_release(weir_ticket_of(hold),
 				  client->desk |
 					  (polled ? 0 : WEIR_TICKET_WATCHED));
 		ret = weir_mapped_put(client->q, WEIR_READY_RING(0), hold);
@@ -170,7 +168,7 @@ static int submit_mapped(struct weir_client *client,
 	if (task->len)
 		memcpy(head + 1, task->payload, task->len);
 	hold->len = sizeof(*head) + task->len;
-	WRITE_ONCE(hold->cell->len, hold->len);
+	weir_cell_label(hold, hold->len, weir_mapped_now(client->q));
 
 	ret = publish(client, pending, hold);
 	if (ret) {

@@ -49,20 +49,21 @@ static void finish_in_core(struct weir_queue *q, u32 cell, u64 lease)
 
 /* The one step that gives the result and acknowledges the task. */
 static void hand_over(struct weir_queue *q, const struct weir_msg *msg,
-		      struct weir_cell *cell)
+		      const struct weir_hold *hold)
 {
 	u64 word = msg->reserved[0] ^ q->map.lease_key;
 
-	if (!try_cmpxchg64(&cell->word, &word, weir_word_done(word)))
+	if (!try_cmpxchg64(&hold->cell->word, &word, weir_word_done(word)))
 		return;
 	/* Pairs with weir_ticket_mark(): its watcher sees it done, or this the mark. */
-	if (smp_load_acquire(&cell->ticket) & WEIR_TICKET_WATCHED ||
+	if (smp_load_acquire(weir_ticket_of(hold)) & WEIR_TICKET_WATCHED ||
 	    weir_mapped_flags(q) & WEIR_FLAG_WAKE(WEIR_SENDERS))
 		finish_in_core(q, msg->reserved32, 0);
 }
 
 static int64_t call_handler(struct weir_executor *ex,
-			    const struct weir_msg *msg, struct weir_cell *cell)
+			    const struct weir_msg *msg,
+			    const struct weir_hold *hold)
 {
 	struct weir_task_view task =
 		weir_task_view(&ex->crew, msg->data, msg->len);
@@ -75,7 +76,7 @@ static int64_t call_handler(struct weir_executor *ex,
 	WRITE_ONCE(task.head->value, value);
 	WRITE_ONCE(task.head->reply_len, reply.len);
 	if (unlikely(value < 0) &&
-	    !(READ_ONCE(cell->ticket) & WEIR_TICKET_DESK))
+	    !(READ_ONCE(*weir_ticket_of(hold)) & WEIR_TICKET_DESK))
 		weir_task_report(&ex->opts,
 				 memcpy(name, task.head->name,
 					sizeof(name) - 1),
@@ -92,12 +93,11 @@ static void run_task(void *arg, struct weir_msg *msg)
 	u32 ticket;
 
 	weir_handle_locate(q, msg->reserved32, &hold);
-	ticket = weir_ticket_mark(hold.cell, WEIR_TICKET_STARTED);
-	if (ticket & WEIR_TICKET_CANCELLED ||
-	    call_handler(ex, msg, hold.cell) < 0)
+	ticket = weir_ticket_mark(&hold, WEIR_TICKET_STARTED);
+	if (ticket & WEIR_TICKET_CANCELLED || call_handler(ex, msg, &hold) < 0)
 		finish_in_core(q, msg->reserved32, msg->reserved[0]);
 	else if (ticket & WEIR_TICKET_DESK)
-		hand_over(q, msg, hold.cell);
+		hand_over(q, msg, &hold);
 	else
 		weir_queue_ack(q, msg);
 }

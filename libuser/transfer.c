@@ -49,7 +49,7 @@ static __always_inline int publish(struct weir_queue *q, struct weir_hold *hold,
 				   size_t len, u32 priority)
 {
 	hold->len = len;
-	WRITE_ONCE(hold->cell->len, hold->len);
+	weir_cell_label(hold, len, weir_mapped_now(q));
 	return weir_mapped_put(q, WEIR_READY_RING(priority), hold);
 }
 
@@ -232,6 +232,7 @@ static __always_inline int take_msg(struct weir_queue *q, struct weir_msg *msg,
 	ret = get_mapped(q, WEIR_OP_TAKE, WEIR_LEASED, U32_MAX, wait, &hold);
 	if (unlikely(ret))
 		return ret;
+	WRITE_ONCE(hold.cell->since, weir_mapped_now(q));
 	msg->data = hold.data;
 	msg->size = q->map.msg_size;
 	weir_msg_describe(msg, hold.len, 1, weir_word_priority(hold.word),
@@ -248,6 +249,7 @@ static __always_inline int reserve_msg(struct weir_queue *q,
 
 	if (unlikely(ret))
 		return ret;
+	WRITE_ONCE(hold.cell->since, weir_mapped_now(q));
 	msg->data = hold.data;
 	msg->size = q->map.msg_size;
 	weir_msg_describe(msg, q->map.msg_size, 0, 0, hold.index,

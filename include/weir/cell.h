@@ -137,12 +137,20 @@ static __always_inline bool weir_lease_is_room(const struct weir_map *map,
 	return weir_word_ring(lease ^ map->lease_key) == WEIR_FREE_RING;
 }
 
-/* About milliseconds. They wrap around after 52 days. */
-#define WEIR_STAMP_SHIFT 20
+/* Units of 8 ms. They wrap around after more than a year. */
+#define WEIR_STAMP_SHIFT 23
 
 static __always_inline u32 weir_stamp(ktime_t time)
 {
 	return time >> WEIR_STAMP_SHIFT;
+}
+
+/* For a message that is about to be put. */
+static __always_inline void weir_cell_label(const struct weir_hold *hold,
+					    u32 len, u32 now)
+{
+	WRITE_ONCE(hold->cell->len, len);
+	WRITE_ONCE(hold->cell->since, now);
 }
 
 /* For whoever has just got a pool's cell. Returns whether it may be torn. */

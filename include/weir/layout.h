@@ -47,9 +47,10 @@ enum weir_side {
 /* Opens each block. Only the core writes it, and only in the first. */
 struct weir_header {
 	u32 flags;
-	u32 pad32;
+	u32 now; /* a weir_stamp(), up to date while the fast path is open */
 	s64 patience_ns; /* how long an executor's idle worker is to wait */
-	u8 pad[WEIR_APART - 2 * sizeof(u64)];
+	u32 capacity;
+	u8 pad[WEIR_APART - 2 * sizeof(u64) - sizeof(u32)];
 };
 
 enum weir_end {
@@ -61,16 +62,15 @@ enum weir_end {
 /* Never beyond the true end of its ring, but maybe far behind it. */
 struct weir_hint {
 	u64 position;
-	u8 pad[WEIR_APART - sizeof(u64)];
+	/* At the head: the ring's greatest depth; in a pool, the most out at once. */
+	u32 peak;
+	u8 pad[WEIR_APART - sizeof(u64) - sizeof(u32)];
 };
 
 struct weir_cell {
 	u64 word;
 	u32 len; /* in a pool: 1 if its last holder died with it */
-	union {
-		u32 since; /* in a pool: weir_stamp() when it was last acquired */
-		u32 ticket; /* in an executor: see task.h */
-	};
+	u32 since; /* weir_stamp() of when it was sent, taken or acquired */
 };
 
 struct weir_block {

@@ -79,6 +79,7 @@ static __always_inline u64 weir_ring_index(const struct weir_ring *ring,
 
 #define WEIR_PASSED 1 /* the end of the ring lies beyond this position */
 #define WEIR_RACED 2 /* another was quicker: look here again */
+#define WEIR_DEEPER 3 /* the ring has never been so deep: note that first */
 
 /*
  * Looks at probe->position. Returns WEIR_PASSED if @end lies beyond it; else
@@ -111,6 +112,14 @@ static __always_inline int weir_ring_probe(const struct weir_ring *ring,
 	if (likely(lap + ring->mask + 1 == position))
 		return probe->entry & WEIR_ENTRY_SEALED ? -EPIPE : -EAGAIN;
 	return lap >= position ? WEIR_PASSED : -EUCLEAN;
+}
+
+static __always_inline bool weir_ring_is_filled(const struct weir_ring *ring,
+						u64 position)
+{
+	struct weir_probe probe = { position, 0 };
+
+	return weir_ring_probe(ring, WEIR_TAIL, &probe, NULL) == WEIR_PASSED;
 }
 
 /*
@@ -166,6 +175,51 @@ static inline int weir_ring_find(const struct weir_ring *ring,
 	return ret;
 }
 
+/*
+ * A queue is deepest just before a get, so its receivers keep the peak. Where
+ * that is small, the entry that tells is in the cache line that they have anyway.
+ */
+static __always_inline bool weir_ring_is_deeper(const struct weir_ring *ring,
+						u64 position)
+{
+	u32 peak = READ_ONCE(ring->hints[WEIR_HEAD].peak);
+
+	return peak <= ring->mask && weir_ring_is_filled(ring, position + peak);
+}
+
+static inline void weir_ring_note_depth(const struct weir_ring *ring,
+					u64 position)
+{
+	u32 *mark = &ring->hints[WEIR_HEAD].peak, peak = READ_ONCE(*mark);
+	struct weir_probe head = { position, 0 };
+	struct weir_hold hold;
+	u64 depth;
+
+	if (!weir_ring_is_filled(ring, position + peak))
+		return;
+	depth = weir_ring_search(ring, WEIR_TAIL, position + peak) - position;
+	depth = min(max(depth, (u64)peak + 1), ring->mask + 1);
+	/* They were all there at once if the first is there still. */
+	if (!weir_ring_probe(ring, WEIR_HEAD, &head, &hold))
+		try_cmpxchg(mark, &peak, (u32)depth);
+}
+
+/* For whoever has just got a cell from the free ring of a pool. */
+static __always_inline void weir_ring_note_use(const struct weir_ring *ring)
+{
+	u32 *mark = &ring->hints[WEIR_HEAD].peak, peak = READ_ONCE(*mark);
+	u32 cells =
+		min(READ_ONCE(ring->map->header->capacity), ring->block->end);
+	u64 last = weir_ring_hint(ring, WEIR_HEAD) + cells - 1;
+
+	while (unlikely(peak < cells &&
+			!weir_ring_is_filled(ring, last - peak))) {
+		if (try_cmpxchg(mark, &peak, peak + 1))
+			peak++;
+		cond_resched();
+	}
+}
+
 /* Another processor wrote the coming cells last, so start moving them here. */
 static __always_inline void weir_ring_prefetch(const struct weir_ring *ring,
 					       u64 position)
@@ -209,6 +263,8 @@ static __always_inline int weir_ring_get_at(const struct weir_ring *ring,
 			return hold->len > ring->map->msg_size ? -EUCLEAN :
 								 -EMSGSIZE;
 		}
+		if (unlikely(weir_ring_is_deeper(ring, position)))
+			return WEIR_DEEPER;
 	}
 	hold->word = weir_word(position, ring->id) | owner;
 	if (unlikely(!try_cmpxchg64(&hold->cell->word, &stamp, hold->word)))
@@ -244,12 +300,14 @@ static __always_inline int weir_ring_put_at(const struct weir_ring *ring,
 	return 0;
 }
 
-/* Where to try next, after WEIR_PASSED or WEIR_RACED. */
+/* Where to try next, after WEIR_PASSED, WEIR_RACED or WEIR_DEEPER. */
 static inline u64 weir_ring_next(const struct weir_ring *ring,
 				 enum weir_end end, u64 position, int result)
 {
 	if (result == WEIR_PASSED)
 		return weir_ring_search(ring, end, position);
+	if (result == WEIR_DEEPER)
+		weir_ring_note_depth(ring, position);
 	cond_resched();
 	return position;
 }

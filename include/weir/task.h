@@ -16,7 +16,7 @@
 #include <weir/cell.h>
 #include <weir/config.h>
 
-/* A cell's ticket: the submitter's desk, or 0 if nobody wants the result. */
+/* A task's ticket: the submitter's desk, or 0 if nobody wants the result. */
 #define WEIR_TICKET_DESK 0xffffU
 /* Whoever then finds or makes the cell done must have the module file it. */
 #define WEIR_TICKET_WATCHED (1U << 16)
@@ -38,7 +38,8 @@ struct weir_task_head {
 	s64 value;
 	u32 reply_size;
 	u32 reply_len;
-	u64 pad;
+	u32 ticket;
+	u32 pad;
 };
 
 /* A kernel executor's cells end with this. */
@@ -94,10 +95,15 @@ static inline bool weir_task_collect(struct weir_hold *hold, u32 member)
 	return try_cmpxchg64(&hold->cell->word, &word, hold->word);
 }
 
-/* Returns the ticket as it was. It is a full barrier. */
-static inline u32 weir_ticket_mark(struct weir_cell *cell, u32 mark)
+static inline u32 *weir_ticket_of(const struct weir_hold *hold)
 {
-	return weir_fetch_or(&cell->ticket, mark);
+	return &((struct weir_task_head *)hold->data)->ticket;
+}
+
+/* Returns the ticket as it was. It is a full barrier. */
+static inline u32 weir_ticket_mark(const struct weir_hold *hold, u32 mark)
+{
+	return weir_fetch_or(weir_ticket_of(hold), mark);
 }
 
 /* The overflow policy that the core applies for an executor's. */

@@ -76,6 +76,7 @@ enum weir_want {
 struct weir_waiter {
 	struct list_head link;
 	struct weir_line *line;
+	ktime_t parked_at; /* or 0, if its wait is not to be counted */
 	struct weir_alarm deadline; /* sleeping threads keep their own */
 	/* Runs under the core's lock, once, after @result is set. */
 	void (*wake)(struct weir_waiter *waiter);
@@ -116,6 +117,24 @@ struct weir_counters {
 	u64 withdrawn; /* free cells that were got, but not handed out */
 };
 
+/* The time for the fast path to label cells with. See gauge.c. */
+struct weir_clock {
+	u32 now; /* the true copy of the header's; also read without the lock */
+	u32 stopped; /* WEIR_FLAG_ASK() of the sides that must wind it */
+	u64 traffic; /* as it was at the last tick */
+	struct weir_alarm tick;
+};
+
+/* Two buckets for each doubling, from a microsecond to an hour. */
+#define WEIR_WAIT_BUCKETS 64
+
+struct weir_wait_times {
+	u64 buckets[WEIR_WAIT_BUCKETS];
+	u64 count;
+	u64 total_ns;
+	u64 max_ns;
+};
+
 /* What each kind of executor does for itself. Any may be NULL. Under the lock. */
 struct weir_crew_ops {
 	/* Starts a worker, which then counts as serving. */
@@ -148,6 +167,7 @@ struct weir_core {
 	const struct weir_block *newest;
 	u32 flags; /* the true copy of the header's */
 	ktime_t timer_due;
+	struct weir_clock clock;
 
 	/* Constant, except for the capacity and overflow, under @lock. */
 	struct weir_ioc_config config;
@@ -184,6 +204,8 @@ struct weir_core {
 	u32 first_holder;
 
 	struct weir_counters counters;
+	struct weir_wait_times wait_times[WEIR_SIDES];
+	u32 peak; /* as far as the core has seen */
 	u64 memory;
 
 	struct weir_map map; /* a block never changes once it is placed */
@@ -410,10 +432,18 @@ void weir_core_info(struct weir_core *core, u32 access,
 		    struct weir_ioc_info *info);
 
 /* stat.c */
+int weir_measure_ring(struct weir_core *core, u32 id, u64 *total, u32 *depth);
 u32 weir_count_in_use(struct weir_core *core);
 void weir_count_holds(struct weir_core *core, struct weir_ioc_stat *stat);
 void weir_core_holders(struct weir_core *core, struct weir_ioc_holders *list);
 int weir_core_stat(struct weir_core *core, struct weir_ioc_stat *stat);
+
+/* gauge.c: ages, peaks and waiting times */
+void weir_clock_init(struct weir_core *core);
+void weir_clock_wind(struct weir_core *core);
+u64 weir_clock_age(struct weir_core *core, u32 since);
+void weir_wait_count(struct weir_wait_times *times, u64 waited_ns);
+int weir_core_gauges(struct weir_core *core, struct weir_ioc_gauges *gauges);
 
 /* request.c: the dispatcher */
 struct weir_op {

@@ -33,9 +33,11 @@ static int grant_message(struct weir_core *core, struct weir_waiter *waiter)
 	while (ret == -EAGAIN && priority--)
 		ret = get_message(core, priority, waiter->member, waiter->room,
 				  &waiter->hold);
-	if (!ret)
-		waiter->deliveries = weir_retry_deliver(core, &waiter->hold);
-	return ret;
+	if (ret)
+		return ret;
+	waiter->deliveries = weir_retry_deliver(core, &waiter->hold);
+	weir_clock_wind(core);
+	return 0;
 }
 
 /* Holds, for the core, the oldest message of the lowest priority. */
@@ -88,6 +90,12 @@ static int get_room(struct weir_core *core, u32 member, struct weir_hold *hold)
 			       member, hold);
 }
 
+static void count_eviction(struct weir_core *core)
+{
+	core->counters.evicted++;
+	trace_weir_drop(core, WEIR_FULL_DISCARD_OLDEST);
+}
+
 /* A task's cell must take the news to its submitter, so the new one needs another. */
 static int evict_task(struct weir_core *core, u32 member,
 		      struct weir_hold *hold)
@@ -96,7 +104,7 @@ static int evict_task(struct weir_core *core, u32 member,
 
 	while (ret == -EAGAIN && weir_crew_can_file(core) &&
 	       !weir_grant_oldest(core, hold)) {
-		core->counters.evicted++;
+		count_eviction(core);
 		core->crew->ops->fail(core, hold, -ENOBUFS);
 		ret = get_room(core, member, hold);
 		cond_resched();
@@ -114,7 +122,7 @@ static int evict(struct weir_core *core, u32 member, struct weir_hold *hold)
 	ret = weir_grant_oldest(core, hold);
 	if (ret)
 		return ret;
-	core->counters.evicted++;
+	count_eviction(core);
 	if (core->pool)
 		weir_parcel_put(core->pool, (void *)hold->data);
 	weir_store_rename(core, hold, WEIR_FREE_RING, member);
@@ -136,6 +144,11 @@ static int overflow(struct weir_core *core, struct weir_waiter *waiter,
 		if (ret != -EAGAIN)
 			return ret;
 	}
+	if (!waiter->optional ||
+	    (policy != WEIR_FULL_REJECT && waiter->has_message))
+		trace_weir_drop(core, policy == WEIR_FULL_REJECT ?
+					      policy :
+					      WEIR_FULL_DISCARD);
 	if (policy != WEIR_FULL_REJECT && waiter->has_message) {
 		core->counters.discarded++;
 		return WEIR_DISCARDED;
@@ -152,7 +165,8 @@ static int send_in(struct weir_core *core, struct weir_hold *hold,
 		   const void *data, u32 len, u32 priority)
 {
 	memcpy(hold->data, data, len);
-	WRITE_ONCE(hold->cell->len, len);
+	weir_clock_wind(core);
+	weir_cell_label(hold, len, core->clock.now);
 	return weir_store_put(core, WEIR_READY_RING(priority), hold);
 }
 
@@ -180,7 +194,11 @@ static int find_room(struct weir_core *core, struct weir_waiter *waiter,
 {
 	int ret = get_room(core, member, &waiter->hold);
 
-	return ret == -EAGAIN ? overflow(core, waiter, member) : ret;
+	if (ret == -EAGAIN)
+		ret = overflow(core, waiter, member);
+	if (!ret)
+		weir_clock_wind(core);
+	return ret;
 }
 
 /* The buffer is its sender's until now, so a wait that fails changes nothing. */

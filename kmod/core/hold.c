@@ -56,7 +56,7 @@ int weir_core_offer(struct weir_core *core, struct weir_waiter *waiter)
 		return ret;
 	if (!ret) {
 		memcpy(hold->data, waiter->payload, waiter->len);
-		WRITE_ONCE(hold->cell->len, waiter->len);
+		weir_cell_label(hold, waiter->len, READ_ONCE(core->clock.now));
 		return weir_core_put(core, WEIR_READY_RING(waiter->priority),
 				     hold);
 	}
@@ -64,6 +64,7 @@ int weir_core_offer(struct weir_core *core, struct weir_waiter *waiter)
 	waiter->want = WEIR_WANT_SEND;
 	waiter->async = true;
 	waiter->has_message = true;
+	waiter->optional = false;
 	return weir_line_join(core, waiter, WEIR_DEADLINE_NEVER);
 }
 

@@ -11,7 +11,7 @@
 static u32 wanted_flags(struct weir_core *core)
 {
 	const struct weir_ioc_config *config = &core->config;
-	u32 flags = 0;
+	u32 flags = core->clock.stopped;
 
 	for (int side = 0; side < WEIR_SIDES; side++) {
 		struct weir_line *line = &core->lines[side];
@@ -71,6 +71,12 @@ void weir_line_finish(struct weir_core *core, struct weir_waiter *waiter,
 	waiter->result = result;
 	if (!waiter->parked)
 		return;
+	if (waiter->parked_at) {
+		u64 waited_ns = ktime_get() - waiter->parked_at;
+
+		weir_wait_count(&core->wait_times[waiter->side], waited_ns);
+		trace_weir_wake(core, waiter, waited_ns);
+	}
 	/* Its caller, who would run the pump, may be busy or gone. */
 	if (core->config.type == WEIR_TYPE_TOPIC &&
 	    waiter->want != WEIR_WANT_CELL)
@@ -203,6 +209,7 @@ static void stand_in(struct weir_line *line, struct weir_waiter *waiter)
 	weir_alarm_init(&waiter->deadline);
 	waiter->result = WEIR_PARKED;
 	waiter->line = line;
+	waiter->parked_at = 0;
 	list_add_tail(&waiter->link, &line->waiters);
 	line->count++;
 	line->async += waiter->async;
@@ -278,6 +285,10 @@ int weir_line_join(struct weir_core *core, struct weir_waiter *waiter,
 	}
 	result = waiter->result;
 	waiter->parked = result == WEIR_PARKED;
+	if (waiter->parked && waiter->member != WEIR_CORE_MEMBER) {
+		waiter->parked_at = ktime_get();
+		trace_weir_park(core, waiter);
+	}
 	mutex_unlock(&core->lock);
 	return result;
 }

@@ -8,8 +8,12 @@
 static void deliver_again(struct weir_core *core, u32 index, bool first)
 {
 	u32 priority = weir_word_priority(weir_core_word(core, index));
+	struct weir_hold hold;
 
 	priority = min(priority, core->config.priorities - 1);
+	weir_clock_wind(core);
+	weir_store_look(core, index, &hold);
+	WRITE_ONCE(hold.cell->since, core->clock.now);
 	weir_list_add(core, &core->retry[priority], index, first);
 	core->retries++;
 	core->news = true;

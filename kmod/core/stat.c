@@ -3,7 +3,7 @@
 #include "core.h"
 
 /* Positions count what went through a ring, so the fast path counts nothing. */
-static int measure_ring(struct weir_core *core, u32 id, u64 *total, u32 *depth)
+int weir_measure_ring(struct weir_core *core, u32 id, u64 *total, u32 *depth)
 {
 	struct weir_ring ring = weir_core_ring(core, id);
 	struct weir_probe head, tail;
@@ -25,7 +25,7 @@ u32 weir_count_in_use(struct weir_core *core)
 
 	lockdep_assert_held(&core->lock);
 
-	measure_ring(core, WEIR_FREE_RING, &recycled, &idle);
+	weir_measure_ring(core, WEIR_FREE_RING, &recycled, &idle);
 	return cells - min(idle, cells);
 }
 
@@ -71,9 +71,9 @@ int weir_core_stat(struct weir_core *core, struct weir_ioc_stat *stat)
 	stat->dropped = counters->discarded + counters->evicted;
 	stat->dead_lettered = counters->dead_lettered;
 
-	ret = measure_ring(core, WEIR_FREE_RING, &recycled, &stat->idle);
+	ret = weir_measure_ring(core, WEIR_FREE_RING, &recycled, &stat->idle);
 	for (u32 id = WEIR_READY_RING(0); id < core->map.rings && !ret; id++)
-		ret = measure_ring(core, id, &stat->sent, &stat->queued);
+		ret = weir_measure_ring(core, id, &stat->sent, &stat->queued);
 	stat->acquired = recycled - stat->idle - counters->withdrawn;
 	stat->carried = core->carried;
 	if (core->crew)
@@ -90,7 +90,7 @@ int weir_core_stat(struct weir_core *core, struct weir_ioc_stat *stat)
 	return ret;
 }
 
-/* Lists a pool's held buffers, with a member's id in the place of each PID. */
+/* Lists the leased cells, with a member's id in the place of each PID. */
 void weir_core_holders(struct weir_core *core, struct weir_ioc_holders *list)
 {
 	const struct weir_block *newest = weir_core_newest(core);
@@ -104,7 +104,8 @@ void weir_core_holders(struct weir_core *core, struct weir_ioc_holders *list)
 		u32 since;
 
 		cond_resched();
-		if ((word & WEIR_STATE_MASK) != WEIR_LEASED)
+		if ((word & WEIR_STATE_MASK) != WEIR_LEASED ||
+		    !weir_word_member(word))
 			continue;
 		weir_cell_locate(&core->map, newest, index, &hold);
 		/* Before the clock, or the age could be less than nothing. */
@@ -112,8 +113,7 @@ void weir_core_holders(struct weir_core *core, struct weir_ioc_holders *list)
 		list->holders[list->count++] = (struct weir_ioc_holder){
 			.cell = index,
 			.pid = weir_word_member(word),
-			.held_ns = (u64)(weir_stamp(ktime_get()) - since)
-				   << WEIR_STAMP_SHIFT,
+			.held_ns = weir_clock_age(core, since),
 		};
 	}
 }

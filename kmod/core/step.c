@@ -62,6 +62,8 @@ void weir_step_lease(struct weir_step *step)
 {
 	struct weir_request *req = step->req;
 
+	WRITE_ONCE(req->waiter.hold.cell->since,
+		   READ_ONCE(req->core->clock.now));
 	if (req->core->config.lease_ns)
 		weir_retry_lease(req->core, &req->waiter.hold);
 	else

@@ -176,6 +176,8 @@ static void start_ring(const struct weir_ring *ring,
 	if (old) {
 		weir_ring_find(old, WEIR_HEAD, &head);
 		weir_ring_find(old, WEIR_TAIL, &tail);
+		WRITE_ONCE(ring->hints[WEIR_HEAD].peak,
+			   READ_ONCE(old->hints[WEIR_HEAD].peak));
 	}
 	for (u64 back = ring->mask + 1; back; back--) {
 		u64 position = tail.position - back, index = U64_MAX, entry;
@@ -278,6 +280,7 @@ int weir_store_resize(struct weir_core *core, u32 capacity)
 			return ret;
 		cond_resched();
 	}
+	WRITE_ONCE(core->map.header->capacity, capacity);
 	return 0;
 }
 
@@ -321,6 +324,7 @@ void weir_core_init(struct weir_core *core,
 	else
 		mutex_init(&core->lock);
 	timerqueue_init_head(&core->alarms);
+	weir_clock_init(core);
 	for (int side = 0; side < WEIR_SIDES; side++)
 		INIT_LIST_HEAD(&core->lines[side].waiters);
 	weir_map_init(&core->map, config,

@@ -19,7 +19,7 @@ static __always_inline int publish(struct weir_core *core,
 				   struct weir_hold *hold,
 				   const struct weir_iomsg *msg)
 {
-	WRITE_ONCE(hold->cell->len, msg->len);
+	weir_cell_label(hold, msg->len, READ_ONCE(core->clock.now));
 	return weir_core_put(core, WEIR_READY_RING(msg->priority), hold);
 }
 
@@ -122,8 +122,14 @@ static int reserve_one(struct weir_step *step)
 		weir_core_undo(core, hold);
 		return -EFAULT;
 	}
-	if (pool)
+	if (pool) {
+		struct weir_ring ring = weir_core_ring(core, WEIR_FREE_RING);
+
+		weir_ring_note_use(&ring);
 		weir_buffer_begin(hold, ktime_get_coarse());
+	} else {
+		WRITE_ONCE(hold->cell->since, READ_ONCE(core->clock.now));
+	}
 	weir_lease_begin(hold);
 	return 0;
 }
@@ -161,6 +167,11 @@ static int commit_one(struct weir_step *step)
 			 step->msg.len)) {
 		weir_lease_begin(&hold);
 		return -EFAULT;
+	}
+	if (unlikely(READ_ONCE(core->clock.stopped))) {
+		mutex_lock(&core->lock);
+		weir_clock_wind(core);
+		weir_core_unlock(core);
 	}
 	return publish(core, &hold, &step->msg);
 }

@@ -136,6 +136,23 @@ struct weir_ioc_stat {
 	__aligned_u64 dead_lettered;
 };
 
+struct weir_ioc_waits {
+	__aligned_u64 count;
+	__s64 total_ns;
+	__s64 p50_ns;
+	__s64 p90_ns;
+	__s64 p99_ns;
+	__s64 max_ns;
+};
+
+struct weir_ioc_gauges {
+	__aligned_u64 received;
+	__s64 oldest_ns;
+	__u32 peak;
+	__u32 pad;
+	struct weir_ioc_waits waits[2]; /* of senders, then of receivers */
+};
+
 struct weir_ioc_holder {
 	__u32 cell;
 	__s32 pid; /* 0 if it is outside the caller's PID namespace */
@@ -329,6 +346,7 @@ struct weir_ioresult {
 #define WEIR_IOC_KICK _IO(WEIR_IOC_TYPE, 0x16)
 #define WEIR_IOC_SUBMIT _IOW(WEIR_IOC_TYPE, 0x17, struct weir_ioc_submit)
 #define WEIR_IOC_HOLDERS _IOWR(WEIR_IOC_TYPE, 0x18, struct weir_ioc_holders)
+#define WEIR_IOC_GAUGES _IOR(WEIR_IOC_TYPE, 0x1e, struct weir_ioc_gauges)
 
 /* On an executor. RETIRE takes WEIR_RETIRE_* by value. */
 #define WEIR_IOC_CREW_STAT _IOR(WEIR_IOC_TYPE, 0x19, struct weir_ioc_crew_stat)
