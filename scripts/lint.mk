@@ -35,6 +35,10 @@ COMPAT_IGNORES := LINUX_VERSION_CODE,CONSTANT_COMPARISON
 SHIMS := libuser/os.h libuser/list.h
 SHIM_IGNORES := $(USER_IGNORES),ARCH_DEFINES,EMBEDDED_FUNCTION_NAME,MEMORY_BARRIER
 SHIM_IGNORES := $(SHIM_IGNORES),MACRO_ARG_PRECEDENCE,MACRO_ARG_REUSE,MACRO_ARG_UNUSED
+# Its macros make declarations and lists, which take no parentheses.
+GENERATOR := include/weir_async.h
+GENERATOR_IGNORES := $(SHIM_IGNORES),COMPLEX_MACRO,SPACING,TRAILING_SEMICOLON
+GENERATOR_IGNORES := $(GENERATOR_IGNORES),MULTISTATEMENT_MACRO_USE_DO_WHILE
 CHECKPATCH = source=$$(scripts/cache source) && \
 	xargs -n4 -P$$(nproc) "$$source/scripts/checkpatch.pl"
 
@@ -43,7 +47,8 @@ lint-checkpatch:
 	$(Q)echo $(filter-out %/compat.h,$(filter kmod/%,$(C_FILES))) | { $(CHECKPATCH); }
 	$(Q)echo kmod/compat.h | { $(CHECKPATCH) --ignore $(COMPAT_IGNORES); }
 	$(Q)echo $(SHIMS) | { $(CHECKPATCH) --ignore $(SHIM_IGNORES); }
-	$(Q)echo $(filter-out kmod/% $(SHIMS),$(C_FILES)) | \
+	$(Q)echo $(GENERATOR) | { $(CHECKPATCH) --ignore $(GENERATOR_IGNORES); }
+	$(Q)echo $(filter-out kmod/% $(SHIMS) $(GENERATOR),$(C_FILES)) | \
 		{ $(CHECKPATCH) --ignore $(USER_IGNORES); }
 
 lint-shell:

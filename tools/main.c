@@ -14,7 +14,7 @@ PLANNED drain_command, cron_next_command, schedule_add_command,
 	schedule_list_command, schedule_rm_command, schedule_run_command,
 	config_show_command, apply_command, top_command, metrics_command,
 	doctor_command, save_command, restore_command, namespace_add_command,
-	namespace_ls_command, namespace_rm_command;
+	namespace_ls_command, namespace_rm_command, bridge_command;
 
 /* In the order of --help. */
 static const struct command *const commands[] = {
@@ -34,6 +34,7 @@ static const struct command *const commands[] = {
 	&doctor_command,       &save_command,
 	&restore_command,      &namespace_add_command,
 	&namespace_ls_command, &namespace_rm_command,
+	&bridge_command,
 };
 
 static void print_overview(FILE *out)
