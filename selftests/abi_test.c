@@ -97,7 +97,7 @@ TEST_F(once, unknown_commands_are_refused)
 	ASSERT_EQ(-ENOTTY, scene_ioctl(device, _IO(WEIR_IOC_TYPE, 0xff), NULL));
 	ASSERT_EQ(-ENOTTY, CALL(device, WEIR_OP_SEND, weir_io));
 	ASSERT_EQ(-ENOTTY, scene_ioctl(queue, WEIR_IOC_VERSION, NULL));
-	ASSERT_EQ(-ENOTTY, OP(WEIR_OP_TAKE_BUF + 1));
+	ASSERT_EQ(-ENOTTY, OP(WEIR_OP(31)));
 	ASSERT_EQ(-ENOTTY, OP(wrong_size));
 }
 
