@@ -38,6 +38,7 @@ struct weir_gauges {
 	struct weir_waits receivers; /* or idle workers */
 };
 
+/* Each fills in @gauges. A wrapped executor has none: -EOPNOTSUPP. */
 int weir_queue_gauges(struct weir_queue *q, struct weir_gauges *gauges);
 int weir_pool_gauges(struct weir_pool *p, struct weir_gauges *gauges);
 int weir_executor_gauges(struct weir_executor *ex, struct weir_gauges *gauges);

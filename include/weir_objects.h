@@ -67,7 +67,7 @@ int weir_recycler_create(const struct weir_recycler_opts *opts,
  */
 void weir_recycler_close(struct weir_recycler *r);
 
-/* The timeout does not cut a callback short. */
+/* Lends an object, as loan->object. The timeout does not cut a callback short. */
 int weir_recycler_borrow(struct weir_recycler *r, struct weir_loan *loan,
 			 int64_t timeout_ns);
 /* Both clear @loan, and give -ESTALE for one that has ended. */
@@ -75,6 +75,7 @@ int weir_loan_return(struct weir_loan *loan);
 /* Destroys the object. Its place is free for a new one. */
 int weir_loan_discard(struct weir_loan *loan);
 
+/* Returns @loan if it is open. WEIR_SCOPED_LOAN() calls it. */
 static inline void weir_loan_cleanup(struct weir_loan *loan)
 {
 	if (loan->reserved_ptr)
@@ -90,6 +91,7 @@ static inline void weir_loan_cleanup(struct weir_loan *loan)
 
 struct weir_refill;
 
+/* Zero in any field but @size and @create asks for its default, or for none. */
 struct weir_refill_opts {
 	size_t size; /* sizeof(struct weir_refill_opts) */
 	void *arg;
@@ -99,6 +101,7 @@ struct weir_refill_opts {
 	uint32_t producers; /* threads, named "weir-refill"; 1 */
 };
 
+/* Starts the producers, and does not wait for their first objects. */
 int weir_refill_create(const struct weir_refill_opts *opts,
 		       struct weir_refill **out);
 /* Takers that wait fail with -EPIPE. Waits for the objects being made. */
@@ -123,6 +126,7 @@ struct weir_objects_stat {
 	uint64_t failures;
 };
 
+/* Each fills in @stat. */
 int weir_recycler_stat(struct weir_recycler *r, struct weir_objects_stat *stat);
 int weir_refill_stat(struct weir_refill *r, struct weir_objects_stat *stat);
 

@@ -36,6 +36,7 @@ struct weir_schedule_stat;
  */
 int weir_cron_parse(const char *expression, const char *zone,
 		    struct weir_cron **out);
+/* Frees what weir_cron_parse() made. NULL is ignored. */
 void weir_cron_free(struct weir_cron *cron);
 /* The first time that is later than @after, or -ERANGE. */
 int weir_cron_next(const struct weir_cron *cron, int64_t after, int64_t *next);
@@ -176,6 +177,7 @@ struct weir_schedule_stat {
 	uint64_t delayed; /* runs that found the executor full */
 };
 
+/* Fills in the job's times and counters. */
 int weir_schedule_stat(struct weir_schedule *job,
 		       struct weir_schedule_stat *stat);
 
@@ -222,7 +224,7 @@ struct weir_declared {
 /* Its handle, which the scheduler keeps until it is closed; else NULL. */
 #define WEIR_SCHEDULE_OF(name) (name##_declared.job)
 
-/* For the call below. */
+/* What weir_schedule_declared() calls, with the table that the linker made. */
 int weir_schedule_table(struct weir_scheduler *s,
 			struct weir_declared *const *first,
 			struct weir_declared *const *end, void *arg);

@@ -89,8 +89,11 @@ typedef int weir_fold_fn(void *arg, int64_t *state,
 
 /* Sources. They copy no bytes: what their items point to must outlive those. */
 
+/* Ends at once. */
 struct weir_stream *weir_stream_empty(void);
+/* Gives a copy of @item, and then ends. */
 struct weir_stream *weir_stream_once(const struct weir_item *item);
+/* Endless: gives copies of @item. */
 struct weir_stream *weir_stream_repeat(const struct weir_item *item);
 /* Gives @error, which is negative, and then ends. */
 struct weir_stream *weir_stream_error(int error);
@@ -125,6 +128,7 @@ struct weir_stream *weir_stream_queue(struct weir_queue *q);
 
 /* Steps */
 
+/* @fn changes each item in place. */
 struct weir_stream *weir_stream_map(struct weir_stream *s, weir_item_fn *fn,
 				    void *arg);
 /*
@@ -143,11 +147,13 @@ struct weir_stream *weir_stream_flatten(struct weir_stream *s,
 struct weir_stream *weir_stream_flatten_ahead(struct weir_stream *s,
 					      size_t ahead, weir_expand_fn *fn,
 					      void *arg);
+/* Drops the items for which @fn returns 0. */
 struct weir_stream *weir_stream_filter(struct weir_stream *s, weir_look_fn *fn,
 				       void *arg);
 /* @fn changes the item and returns 1, or returns 0 to drop it. */
 struct weir_stream *weir_stream_filter_map(struct weir_stream *s,
 					   weir_item_fn *fn, void *arg);
+/* Ends after @count items, and closes @s. */
 struct weir_stream *weir_stream_take(struct weir_stream *s, uint64_t count);
 /* Ends at the first item for which @fn returns 0, and puts that one back. */
 struct weir_stream *weir_stream_take_while(struct weir_stream *s,
@@ -199,8 +205,11 @@ int weir_stream_next(struct weir_stream *s, struct weir_item *item,
  * The others run the chain to its end or first error, whatever signals come, and
  * close it. Except for "find", they return how many items they dealt with.
  */
+
+/* Calls @fn for each item. */
 int64_t weir_stream_for_each(struct weir_stream *s, weir_look_fn *fn,
 			     void *arg);
+/* Only pulls the items, for what the steps do with them. */
 int64_t weir_stream_consume(struct weir_stream *s);
 /* *state is the first state, and then the result. */
 int64_t weir_stream_fold(struct weir_stream *s, int64_t *state,
