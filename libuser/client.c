@@ -381,8 +381,10 @@ int weir_client_create(struct weir_executor *ex, struct weir_loop *loop,
 		client->results[i].size = size;
 	}
 	refcount_inc(&ex->q->refs);
-	if (desk)
+	if (desk) {
 		WRITE_ONCE(loop->has_tasks, true);
+		WRITE_ONCE(loop->has_sources, true);
+	}
 	*out = client;
 	return 0;
 }

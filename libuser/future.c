@@ -52,6 +52,14 @@ int weir_future_check(const struct weir_future *f)
 	return 0;
 }
 
+/* Returns whether @f has ended. If not, its end will take the lock. */
+static bool observe(struct weir_future *f)
+{
+	/* Pairs with weir_future_end_unlocked(). */
+	smp_store_mb(f->observed, true);
+	return weir_future_has_ended(f);
+}
+
 void weir_future_listen(struct weir_future *f, struct weir_listener *listener,
 			struct list_head *due)
 {
@@ -59,7 +67,14 @@ void weir_future_listen(struct weir_future *f, struct weir_listener *listener,
 
 	refcount_inc(&f->refs);
 	listener->future = f;
-	list_add_tail(&listener->node, f->ended ? due : &f->listeners);
+	list_add_tail(&listener->node, observe(f) ? due : &f->listeners);
+}
+
+static void announce(struct weir_future *f, struct list_head *due)
+{
+	f->loop->ended++;
+	while (!list_empty(&f->listeners))
+		list_move_tail(f->listeners.next, due);
 }
 
 /* Drops the future's own reference. */
@@ -70,11 +85,9 @@ void weir_future_settle(struct weir_future *f, int64_t result,
 
 	f->result = result;
 	f->awaited = NULL;
-	/* Pairs with has_ended(). */
+	/* Pairs with weir_future_has_ended(). */
 	smp_store_release(&f->ended, true);
-	f->loop->ended++;
-	while (!list_empty(&f->listeners))
-		list_move_tail(f->listeners.next, due);
+	announce(f, due);
 	weir_future_put(f);
 }
 
@@ -113,10 +126,23 @@ void weir_future_end_after(struct weir_future *f, void (*cleanup)(void *arg),
 	weir_future_end(f, result);
 }
 
-static bool has_ended(struct weir_future *f)
+/* For a thread that ends futures at a high rate. Most need no lock. */
+void weir_future_end_unlocked(struct weir_future *f, int64_t result)
 {
-	/* Pairs with weir_future_settle(). */
-	return smp_load_acquire(&f->ended);
+	struct list_head due;
+
+	f->result = result;
+	/* Pairs with observe(): it sees the end, or this sees it. */
+	smp_store_mb(f->ended, true);
+	/* The same. */
+	if (smp_load_acquire(&f->observed)) {
+		INIT_LIST_HEAD(&due);
+		mutex_lock(&f->loop->lock);
+		announce(f, &due);
+		weir_future_notify(f->loop, &due);
+		weir_loop_unlock(f->loop);
+	}
+	weir_future_put(f);
 }
 
 /* What a thread knows as it lingers for a future. */
@@ -137,7 +163,7 @@ static int glance(void *arg)
 		vigil->has_sources = !list_empty(&loop->sources);
 		mutex_unlock(&loop->lock);
 	}
-	return has_ended(vigil->future) ||
+	return weir_future_has_ended(vigil->future) ||
 			       READ_ONCE(loop->deferred) != vigil->deferred ?
 		       0 :
 		       -EAGAIN;
@@ -147,12 +173,13 @@ static int glance(void *arg)
 static bool linger(struct weir_future *f, struct weir_wait *wait)
 {
 	struct weir_loop *loop = f->loop;
-	struct vigil vigil = { f, READ_ONCE(loop->deferred), true };
+	struct vigil vigil = { f, READ_ONCE(loop->deferred),
+			       READ_ONCE(loop->has_sources) };
 
 	if (wait->timeout_ns > 0 && READ_ONCE(loop->has_tasks) &&
 	    glance(&vigil))
 		weir_linger(&loop->linger, wait, glance, NULL, &vigil);
-	return has_ended(f);
+	return weir_future_has_ended(f);
 }
 
 /* Returns 0, -ETIMEDOUT or -EINTR. */
@@ -162,7 +189,7 @@ static int wait_until(struct weir_future *f, ktime_t deadline)
 	int ret = 0;
 
 	mutex_lock(&loop->lock);
-	while (!f->ended && !ret) {
+	while (!observe(f) && !ret) {
 		if (list_empty(&loop->steps)) {
 			ret = weir_loop_turn(loop, deadline);
 		} else {
@@ -172,7 +199,7 @@ static int wait_until(struct weir_future *f, ktime_t deadline)
 		}
 		weir_loop_run(loop, &loop->steps);
 	}
-	if (f->ended)
+	if (weir_future_has_ended(f))
 		ret = 0;
 	weir_loop_unlock(loop);
 	return ret;
@@ -183,7 +210,7 @@ int weir_future_wait(struct weir_future *f, int64_t timeout_ns)
 	struct weir_wait wait = { .timeout_ns = timeout_ns };
 	int ret = weir_future_check(f);
 
-	if (ret || has_ended(f) || linger(f, &wait))
+	if (ret || weir_future_has_ended(f) || linger(f, &wait))
 		return ret;
 	ret = wait_until(f, weir_wait_deadline(&wait));
 	if (ret != -ETIMEDOUT)
@@ -203,7 +230,7 @@ int64_t weir_future_result(struct weir_future *f)
 
 	if (ret)
 		return ret;
-	if (!has_ended(f))
+	if (!weir_future_has_ended(f))
 		return weir_fail_later(-EINPROGRESS,
 				       "the future has not ended yet", 0, 0);
 	/* A task or a step can return any number. */
@@ -225,9 +252,10 @@ int weir_future_cancel(struct weir_future *f)
 	mutex_lock(&f->loop->lock);
 	while (last->awaited)
 		last = last->awaited;
-	ret = last->ended || !last->cancel ? -EALREADY : last->cancel(last);
+	ret = weir_future_has_ended(last) || !last->cancel ? -EALREADY :
+							     last->cancel(last);
 	/* The port has the completion already, or another thread does. */
-	while (!ret && !f->ended)
+	while (!ret && !weir_future_has_ended(f))
 		weir_loop_turn(f->loop, WEIR_DEADLINE_NOW);
 	weir_loop_unlock(f->loop);
 

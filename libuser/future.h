@@ -32,8 +32,9 @@ struct weir_loop {
 	int work_fd;
 	bool work_shown;
 
-	/* Both without the lock. A task's future may well end in a moment. */
+	/* All without the lock. A task's future may well end in a moment. */
 	bool has_tasks;
+	bool has_sources;
 	struct weir_habit linger;
 };
 
@@ -46,13 +47,17 @@ struct weir_source {
 
 /* Until it has ended, a future has a reference of its own. */
 struct weir_future {
+	/* A worker that ends it needs only these, which share a cache line. */
 	refcount_t refs;
+	bool ended;
+	bool observed; /* by a listener or a sleeper, who must be told */
+	bool claimed; /* of a job: by a worker, or by a cancel */
+	int64_t result;
+
 	struct weir_loop *loop;
 	/* Under the lock. Returns 0 if the future is sure to end as cancelled. */
 	int (*cancel)(struct weir_future *f);
 	unsigned int op; /* of the core's, to explain a failure; or 0 */
-	bool ended;
-	int64_t result;
 	struct list_head listeners;
 	struct weir_future *awaited; /* by a chain: what cancelling it cancels */
 };
@@ -88,10 +93,17 @@ void weir_future_settle(struct weir_future *f, int64_t result,
 			struct list_head *due);
 void weir_future_notify(struct weir_loop *loop, struct list_head *due);
 void weir_future_end(struct weir_future *f, int64_t result);
+void weir_future_end_unlocked(struct weir_future *f, int64_t result);
 void weir_future_end_after(struct weir_future *f, void (*cleanup)(void *arg),
 			   void *arg, int64_t result);
 
-/* Under the lock, before it ends: can nobody learn of its result any more? */
+static inline bool weir_future_has_ended(const struct weir_future *f)
+{
+	/* Pairs with weir_future_settle() and weir_future_end_unlocked(). */
+	return smp_load_acquire(&f->ended);
+}
+
+/* Before it ends: can nobody learn of its result any more? */
 static inline bool weir_future_is_orphan(struct weir_future *f)
 {
 	return READ_ONCE(f->refs.count) == 1;

@@ -7,7 +7,6 @@
 /* Until it is claimed, the job has the future's own reference. */
 struct weir_job_future {
 	struct weir_future future;
-	bool claimed; /* by a worker, or by a cancel */
 	void (*cleanup)(void *arg);
 	void *arg;
 };
@@ -70,7 +69,8 @@ static int make_named(struct weir_executor *ex, const struct weir_task *task,
 
 static bool claim(struct weir_job_future *future)
 {
-	return !__atomic_exchange_n(&future->claimed, true, __ATOMIC_ACQ_REL);
+	return !__atomic_exchange_n(&future->future.claimed, true,
+				    __ATOMIC_ACQ_REL);
 }
 
 /* The job stays queued, and keeps a reference to learn that it is not to run. */
@@ -104,7 +104,6 @@ static int make_future(struct weir_executor *ex, struct weir_job *job,
 		WRITE_ONCE(loop->has_tasks, true);
 	weir_future_init(&future->future, loop, cancel_job);
 	future->future.op = WEIR_OP_RESULTS;
-	future->claimed = false;
 	future->cleanup = job->cleanup;
 	future->arg = job->arg;
 	job->future = future;
@@ -178,12 +177,9 @@ void weir_job_end(struct weir_executor *ex, struct weir_job *job,
 
 	if (job->future) {
 		struct weir_future *f = &job->future->future;
-		struct weir_loop *loop = f->loop;
 
-		mutex_lock(&loop->lock);
 		unheard = weir_future_is_orphan(f);
-		weir_future_end(f, outcome->result);
-		weir_loop_unlock(loop);
+		weir_future_end_unlocked(f, outcome->result);
 	}
 	if (unheard && outcome->ran && outcome->result < 0)
 		weir_task_report(&ex->opts,

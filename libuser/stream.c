@@ -166,7 +166,8 @@ int weir_pull_await(struct weir_pull *pull, struct weir_future *f)
 bool weir_pull_cancel(struct weir_pull *pull, struct weir_future *f)
 {
 	/* In a forked child it never will, and the cancel says so. */
-	if (!f || weir_future_is_over(f) || weir_future_cancel(f) != -EALREADY)
+	if (!f || weir_future_has_ended(f) ||
+	    weir_future_cancel(f) != -EALREADY)
 		return true;
 	/* Closing cannot fail, so what cannot be awaited is polled. */
 	if (pull_add(pull, f) && weir_future_poll(f))

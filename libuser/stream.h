@@ -124,12 +124,6 @@ int weir_pull_explain(struct weir_pull *pull, int error);
 int weir_pull_result(struct weir_pull *pull, struct weir_future *f,
 		     int64_t *value);
 
-static inline bool weir_future_is_over(struct weir_future *f)
-{
-	/* Pairs with weir_future_settle(). */
-	return smp_load_acquire(&f->ended);
-}
-
 /* stream_item.c */
 
 /* What became of an item. Or-ing those of its pieces gives the worst. */

@@ -136,7 +136,7 @@ static int window_pull(struct weir_stream *s, struct weir_pull *pull,
 		return WEIR_PULL_WAIT;
 	ret = slot->status;
 	if (slot->future) {
-		if (!weir_future_is_over(slot->future))
+		if (!weir_future_has_ended(slot->future))
 			return weir_pull_await(pull, slot->future);
 		ret = weir_pull_result(pull, slot->future,
 				       window->purpose == RUN ?

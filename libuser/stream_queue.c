@@ -102,7 +102,7 @@ static int take(struct reader *reader)
 {
 	int ret;
 
-	if (reader->take && !weir_future_is_over(reader->take))
+	if (reader->take && !weir_future_has_ended(reader->take))
 		return -EINPROGRESS;
 	if (reader->take)
 		ret = reader->take->result;

@@ -178,7 +178,7 @@ static int wake_create(struct run *run, struct weir_future **out)
 	int ret = 0;
 
 	/* A timer that is too early only costs a pull, so it is kept. */
-	if (run->timer && (weir_future_is_over(run->timer) ||
+	if (run->timer && (weir_future_has_ended(run->timer) ||
 			   pull->deadline < run->timer_due))
 		timer_stop(run);
 	if (pull->deadline != WEIR_DEADLINE_NEVER) {
