@@ -226,7 +226,7 @@ int weir_executor_supervise(struct weir_executor *ex);
 
 /* Settings and counters */
 
-/* With WEIR_SET_CAPACITY, WEIR_SET_MODE and WEIR_SET_GID. */
+/* With WEIR_SET_CAPACITY, WEIR_SET_MODE, WEIR_SET_GID and WEIR_SET_UID. */
 #define WEIR_SET_POLICY WEIR_SET_OVERFLOW
 #define WEIR_SET_CORE_WORKERS (1U << 4)
 #define WEIR_SET_MAX_WORKERS (1U << 5)
@@ -243,6 +243,8 @@ struct weir_executor_settings {
 	uint32_t policy;
 	uint32_t mode;
 	uint32_t gid;
+	uint32_t uid; /* 0 without WEIR_SET_UID */
+	uint32_t reserved;
 };
 
 /* For the owner. Changes all of the fields or none; shrinking loses nothing. */

@@ -236,6 +236,8 @@ static long device_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
 		return name_ioctl(cmd, (void __user *)arg);
 	case WEIR_IOC_CREATE_PORT:
 		return arg ? -EINVAL : weir_port_create();
+	case WEIR_IOC_USAGE:
+		return weir_quota_usage((void __user *)arg);
 	case WEIR_IOC_VERSION:
 		return arg ? -EINVAL : WEIR_ABI_VERSION;
 	default:

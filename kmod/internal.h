@@ -42,6 +42,7 @@ struct weir_quota;
 struct weir_quota *weir_quota_get(enum weir_resource resource);
 void weir_quota_put(struct weir_quota *quota, enum weir_resource resource);
 bool weir_quota_could_fit(u64 bytes);
+int weir_quota_usage(struct weir_ioc_usage __user *user);
 int weir_quota_charge(struct weir_quota *quota, size_t bytes);
 void weir_quota_uncharge(struct weir_quota *quota, size_t bytes);
 struct weir_shift *weir_quota_shift(struct weir_quota *quota);

@@ -5,6 +5,7 @@
 #include <linux/module.h>
 #include <linux/sizes.h>
 #include <linux/slab.h>
+#include <linux/uaccess.h>
 
 #include "internal.h"
 
@@ -130,6 +131,36 @@ void weir_quota_uncharge(struct weir_quota *quota, size_t bytes)
 	spin_lock(&quota_lock);
 	quota->used[WEIR_BYTES] -= bytes;
 	spin_unlock(&quota_lock);
+}
+
+static struct weir_ioc_allowance allowance(const struct weir_quota *quota,
+					   enum weir_resource resource)
+{
+	lockdep_assert_held(&quota_lock);
+
+	return (struct weir_ioc_allowance){
+		.used = quota ? quota->used[resource] : 0,
+		.limit = READ_ONCE(limits[resource]),
+	};
+}
+
+int weir_quota_usage(struct weir_ioc_usage __user *user)
+{
+	struct weir_ioc_usage usage;
+	struct weir_quota *quota;
+
+	spin_lock(&quota_lock);
+	quota = find(current_euid());
+	usage = (struct weir_ioc_usage){
+		.bytes = allowance(quota, WEIR_BYTES),
+		.objects = allowance(quota, WEIR_OBJECTS),
+		.members = allowance(quota, WEIR_LINKS),
+		.parked = allowance(quota, WEIR_REQUESTS),
+		.workqueues = allowance(quota, WEIR_WORKQUEUES),
+		.timers = allowance(quota, WEIR_TIMERS),
+	};
+	spin_unlock(&quota_lock);
+	return copy_to_user(user, &usage, sizeof(usage)) ? -EFAULT : 0;
 }
 
 struct weir_shift *weir_quota_shift(struct weir_quota *quota)

@@ -112,17 +112,17 @@ static int check_change(struct weir_executor *ex,
 	const char *reason;
 	int ret;
 
-	if (fields & ~(WEIR_CHANGE_ALL | WEIR_CHANGE_WORKERS))
+	if (fields & ~(WEIR_CHANGE_ALL | WEIR_CHANGE_UID | WEIR_CHANGE_WORKERS))
 		return weir_fail(-EINVAL, "unknown fields");
 	if (!ex->q)
 		return weir_fail(
 			-EOPNOTSUPP,
 			"a wrapped executor's settings are the other library's");
-	if (fields & (WEIR_CHANGE_MODE | WEIR_CHANGE_GID) &&
+	if (fields & (WEIR_CHANGE_MODE | WEIR_CHANGE_GID | WEIR_CHANGE_UID) &&
 	    !weir_executor_is_remote(ex))
 		return weir_fail(
 			-EINVAL,
-			"only shared and kernel executors have a mode and a group");
+			"only shared and kernel executors have a mode and a group, and an owner");
 	ret = weir_executor_crew(ex, &now);
 	if (ret)
 		return ret;
@@ -149,6 +149,8 @@ int weir_executor_set(struct weir_executor *ex,
 	ret = weir_sized_in(&known, sizeof(known), settings, settings->size);
 	if (ret)
 		return ret;
+	if (known.reserved)
+		return weir_fail(-EINVAL, "a reserved field is not zero");
 	change = (struct weir_ioc_crew_change){
 		.change = {
 			.fields = known.fields,
@@ -156,6 +158,7 @@ int weir_executor_set(struct weir_executor *ex,
 			.overflow = known.policy,
 			.mode = known.mode,
 			.gid = known.gid,
+			.uid = known.uid,
 		},
 		.keep_alive_ns = known.keep_alive_ns,
 		.core_workers = known.core_workers,

@@ -448,4 +448,21 @@ struct weir_ioc_timer_stat {
 #define WEIR_IOC_TIMER_NEXT \
 	_IOWR(WEIR_IOC_TYPE, 0x54, struct weir_ioc_timer_stat)
 
+/* On the device: what the caller's user has, of each max_user_* parameter. */
+struct weir_ioc_allowance {
+	__aligned_u64 used;
+	__aligned_u64 limit;
+};
+
+struct weir_ioc_usage {
+	struct weir_ioc_allowance bytes;
+	struct weir_ioc_allowance objects;
+	struct weir_ioc_allowance members;
+	struct weir_ioc_allowance parked;
+	struct weir_ioc_allowance workqueues;
+	struct weir_ioc_allowance timers;
+};
+
+#define WEIR_IOC_USAGE _IOR(WEIR_IOC_TYPE, 0x70, struct weir_ioc_usage)
+
 #endif /* _UAPI_LINUX_WEIR_H */
