@@ -80,7 +80,7 @@ has()
 	local field value pair
 
 	while read -r field value; do
-		shown[$field]=$value
+		shown[$field]=${value% (*)}
 	done < <(weir stat "$q")
 	for pair; do
 		field=${pair%%=*}

@@ -31,7 +31,7 @@ test_types_are_told_apart()
 	weir create topic "$q"
 	exits 0 weir ls
 	[[ $out =~ $q\ +topic\ +0600\ +64\  ]]
-	[[ $out =~ $pool\ +pool\ +0600\ +3\ +-\ +0\  ]]
+	[[ $out =~ $pool\ +pool\ +0600\ +3\ +0\ +0\  ]]
 	refuses 1 topic weir send "$q" a
 	refuses 1 pool weir publish "$pool" a
 	refuses 1 "is a pool" weir terminate "$pool"
@@ -73,7 +73,7 @@ test_stat_shows_who_holds_a_buffer()
 	start weir send "$q" <<<$'a\nb'
 	eventually has waiting_senders=1
 	exits 0 weir stat "$pool"
-	[[ $out =~ holders\ +buffer\ [0-9]+:\ pid\ $pid\ for\ [0-9.]+s ]]
+	[[ $out =~ holders\ +buffer\ [0-9]+:\ pid\ $pid\ for\ [0-9] ]]
 	exits 0 weir stat "$pool" --json
 	[[ $out =~ \"holders\":\[\{\"index\":[0-9]+,\"pid\":$pid,\"held_ns\":[0-9]+\}\] ]]
 }
@@ -105,6 +105,50 @@ test_a_named_subscription_lasts()
 	prints "$(lines b c)" weir subscribe "$q" --name "$q.sub" --count 2
 	refuses 1 reject weir subscribe "$q" --overflow reject --timeout 0
 	q=$pool has free=16
+}
+
+test_create_and_set_an_executor()
+{
+	prints "" weir create executor "$q" --core-workers 0 --max-workers 3 \
+		--keep-alive 2s --capacity 0 --policy caller-runs --grow-first \
+		--max-tasks 50 --max-deliveries 2 --payload-size 1KiB \
+		--reply-size 8 --mode 620 --group "$nobody"
+	prints "" weir create executor "$q" --if-missing --capacity 9
+	has type=executor kind=shared core_workers=0 max_workers=3 capacity=0 \
+		keep_alive_ns=2000000000 policy=caller-runs flags=grow-first \
+		max_tasks=50 max_deliveries=2 payload_size=1024 reply_size=8 \
+		mode=0620 gid="$nobody"
+	prints "" weir set "$q" --core-workers 2 --max-workers 4 --capacity 7 \
+		--keep-alive 0 --policy abort --mode 600 --group root
+	refuses 1 "" weir set "$q" --capacity 8 --core-workers 5
+	refuses 2 "no --overflow" weir set "$q" --overflow reject
+	has core_workers=2 max_workers=4 capacity=7 keep_alive_ns=0 \
+		policy=abort mode=0600 gid=0
+	refuses 1 "" weir create executor "$q.big" --payload-size 4GiB
+	weir create queue "$q.queue"
+	refuses 2 "not an executor" weir set "$q.queue" --policy abort
+}
+
+test_an_executor_is_shut_down_and_removed()
+{
+	weir create executor "$q" --capacity 5
+	weir schedule add "$q" once --task resize --after 0
+	eventually has queued=1 accepted=1
+	exits 0 weir ls
+	[[ $out =~ $q\ +executor\ +0600\ +5\ +1\ +0\  ]]
+	prints "" weir terminate "$q"
+	has flags=terminated queued=1
+	refuses 1 "still has tasks" weir rm "$q"
+	prints "" weir rm --force "$q"
+}
+
+test_a_kernel_executor_runs_tasks()
+{
+	create_pool
+	weir create executor "$q" --kind kernel --pool "$pool"
+	weir schedule add "$q" once --task nop --after 0
+	eventually has kind=kernel pool="$pool" completed=1 failed=0
+	prints "" weir rm "$q"
 }
 
 run_cases

@@ -113,7 +113,7 @@ test_stat_json()
 	prints a weir recv "$q" --count 1
 	weir terminate "$q"
 	weir stat "$q" --json >json
-	prints "[\"$q\",8,2,3,1,\"0600\",[\"terminated\"],null,35]" jq -c \
+	prints "[\"$q\",8,2,3,1,\"0600\",[\"terminated\"],null,42]" jq -c \
 		'[.name, .capacity, .queued, .sent, .acked, .mode, .flags,
 		  .dead_letter, length]' json
 }

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <weir_executor.h>
 
 #include "command.h"
 
@@ -34,9 +35,16 @@ enum status report_exec_error(const char *program, int error)
 static int open_as(enum weir_type type, struct weir *weir, const char *name,
 		   unsigned int flags, struct object *object)
 {
+	const struct weir_executor_opts onlooker = {
+		.size = sizeof(onlooker),
+		.flags = WEIR_NO_SUBMIT | (flags & WEIR_NO_MAP),
+	};
 	int err;
 
 	*object = (struct object){ .type = type };
+	if (type == WEIR_EXECUTOR)
+		return weir_executor_open(weir, name, &onlooker,
+					  &object->executor);
 	if (type == WEIR_POOL)
 		return weir_pool_open(weir, name, flags, &object->pool);
 	if (type != WEIR_TOPIC)
@@ -55,9 +63,25 @@ int open_object(struct weir *weir, const char *name, unsigned int flags,
 	return type < 0 ? type : open_as(type, weir, name, flags, object);
 }
 
+bool has_gone(int error)
+{
+	return error == -ENOENT || error == -EIDRM || error == -EPROTOTYPE ||
+	       error == -EACCES;
+}
+
+int object_fd(const struct object *object)
+{
+	if (object->executor)
+		return weir_executor_fd(object->executor);
+	return object->pool ? weir_pool_fd(object->pool) :
+			      weir_queue_fd(object->queue);
+}
+
 void close_object(const struct object *object)
 {
-	if (object->pool)
+	if (object->executor)
+		weir_executor_close(object->executor);
+	else if (object->pool)
 		weir_pool_close(object->pool);
 	else if (object->topic)
 		weir_topic_close(object->topic);
@@ -77,6 +101,15 @@ void *must_have_memory(void *allocated)
 void *must_calloc(size_t count, size_t size)
 {
 	return must_have_memory(calloc(count, size));
+}
+
+void *must_grow(void *array, size_t count, size_t size)
+{
+	/* It doubles, so it is full only at a power of two. */
+	if (count & (count - 1))
+		return array;
+	return must_have_memory(
+		reallocarray(array, count ? 2 * count : 1, size));
 }
 
 struct weir *must_open_device(void)

@@ -23,6 +23,7 @@ enum status {
 
 struct args;
 struct option_spec;
+struct weir_executor;
 
 struct command {
 	const char *name; /* one word, or two */
@@ -33,6 +34,7 @@ struct command {
 	enum status (*run)(struct args *args);
 };
 
+extern const struct command create_executor_command;
 extern const struct command create_pool_command;
 extern const struct command create_queue_command;
 extern const struct command create_topic_command;
@@ -63,15 +65,22 @@ struct object {
 	struct weir_queue *queue; /* of a queue or a topic */
 	struct weir_topic *topic;
 	struct weir_pool *pool;
+	struct weir_executor *executor; /* opened with WEIR_NO_SUBMIT */
 };
 
 int open_object(struct weir *weir, const char *name, unsigned int flags,
 		struct object *object);
+/* Whether @error says that a listed name was removed, replaced or closed to us. */
+bool has_gone(int error);
+/* The object keeps the descriptor. */
+int object_fd(const struct object *object);
 void close_object(const struct object *object);
 
 /* These exit if they fail, so they are not for use while holding messages. */
 void *must_have_memory(void *allocated);
 void *must_calloc(size_t count, size_t size);
+/* Makes room for one more in an array that only this has allocated, from NULL. */
+void *must_grow(void *array, size_t count, size_t size);
 struct weir *must_open_device(void);
 struct object must_open_as(enum weir_type type, const char *name,
 			   unsigned int flags);

@@ -2,7 +2,7 @@
 /* weir create queue, pool and topic */
 #include <unistd.h>
 
-#include "values.h"
+#include "create.h"
 
 enum {
 	OPT_CAPACITY = FIRST_LONG_KEY,
@@ -114,6 +114,24 @@ static void refuse_zero(const struct args *args, const char *option)
 	usage_error(args, "only 'weir set' can give it %s 0", option);
 }
 
+mode_t option_first_mode(const struct args *args)
+{
+	mode_t mode = option_mode(args);
+
+	if (!mode)
+		refuse_zero(args, "mode");
+	return mode;
+}
+
+gid_t option_first_group(const struct args *args)
+{
+	gid_t gid = option_group(args);
+
+	if (!gid && getegid())
+		refuse_zero(args, "group");
+	return gid;
+}
+
 static void apply_option(struct args *args, int key,
 			 struct weir_queue_opts *opts)
 {
@@ -158,14 +176,10 @@ static void apply_option(struct args *args, int key,
 		opts->flags |= WEIR_SCRUBBED;
 		break;
 	case OPT_MODE:
-		opts->mode = option_mode(args);
-		if (!opts->mode)
-			refuse_zero(args, "mode");
+		opts->mode = option_first_mode(args);
 		break;
 	case OPT_GROUP:
-		opts->gid = option_group(args);
-		if (!opts->gid && getegid())
-			refuse_zero(args, "group");
+		opts->gid = option_first_group(args);
 		break;
 	case OPT_IF_MISSING:
 		opts->flags |= WEIR_IF_MISSING;

@@ -1,16 +1,20 @@
 // SPDX-License-Identifier: MIT
-/* The counters of a queue, pool or topic as JSON. */
+/* The settings and counters of any object, as JSON. */
 #include <stdio.h>
+#include <string.h>
+#include <weir_config.h>
+#include <weir_executor.h>
 
+#include "activity.h"
 #include "describe.h"
+#include "fields.h"
 #include "values.h"
-
-#define HOLDERS_AT_ONCE 256
 
 static const char *const type_names[] = {
 	[WEIR_QUEUE] = "queue",
 	[WEIR_POOL] = "pool",
 	[WEIR_TOPIC] = "topic",
+	[WEIR_EXECUTOR] = "executor",
 };
 
 /* The other flags describe our own handle, not the object. */
@@ -26,38 +30,20 @@ static const struct {
 	{ WEIR_SCRUBBED, "scrubbed" },
 	{ WEIR_BOUND, "bound" },
 	{ WEIR_SUBSCRIBED, "subscribed" },
+	{ WEIR_GROW_FIRST, "grow-first" },
 	{ WEIR_TERMINATED, "terminated" },
 	{ WEIR_REMOVED, "removed" },
 };
 
-static struct json_object *new_string(const char *text)
+static void add_flags(struct json_object *object, uint32_t flags)
 {
-	return must_have_memory(json_object_new_string(text));
-}
-
-static void add_string(struct json_object *object, const char *key,
-		       const char *text)
-{
-	json_object_object_add(object, key, *text ? new_string(text) : NULL);
-}
-
-static void add_number(struct json_object *object, const char *key,
-		       uint64_t number)
-{
-	json_object_object_add(object, key,
-			       must_have_memory(
-				       json_object_new_uint64(number)));
-}
-
-static struct json_object *describe_flags(uint32_t flags)
-{
-	struct json_object *names = must_have_memory(json_object_new_array());
+	struct json_object *names = field_list(object, "flags");
 
 	for (size_t i = 0; i < ARRAY_SIZE(flag_names); i++)
 		if (flags & flag_names[i].flag)
-			json_object_array_add(names,
-					      new_string(flag_names[i].name));
-	return names;
+			json_object_array_add(
+				names, must_have_memory(json_object_new_string(
+					       flag_names[i].name)));
 }
 
 static void add_access(struct json_object *object, uid_t uid, gid_t gid,
@@ -66,52 +52,57 @@ static void add_access(struct json_object *object, uid_t uid, gid_t gid,
 	char octal[16];
 
 	snprintf(octal, sizeof(octal), "%04o", mode);
-	add_number(object, "uid", uid);
-	add_number(object, "gid", gid);
-	add_string(object, "mode", octal);
+	field_number(object, "uid", uid);
+	field_number(object, "gid", gid);
+	field_text(object, "mode", octal);
+}
+
+static void add_max_deliveries(struct json_object *object, uint32_t limit)
+{
+	if (limit == WEIR_UNLIMITED)
+		field_text(object, "max_deliveries", UNLIMITED_NAME);
+	else
+		field_number(object, "max_deliveries", limit);
 }
 
 static void add_settings(struct json_object *object,
 			 const struct weir_queue_stat *stat)
 {
-	json_object_object_add(object, "flags", describe_flags(stat->flags));
+	add_flags(object, stat->flags);
 	add_access(object, stat->uid, stat->gid, stat->mode);
-	add_string(object, "pool", stat->pool);
-	add_number(object, "capacity", stat->capacity);
-	add_number(object, "max_capacity", stat->max_capacity);
-	add_number(object, "msg_size", stat->msg_size);
-	add_number(object, "priorities", stat->priorities);
-	add_string(object, "overflow", overflow_name(stat->overflow));
-	if (stat->max_deliveries == WEIR_UNLIMITED)
-		add_string(object, "max_deliveries", UNLIMITED_NAME);
-	else
-		add_number(object, "max_deliveries", stat->max_deliveries);
-	add_string(object, "dead_letter", stat->dead_letter);
-	add_number(object, "lease_ns", stat->lease_ns);
+	field_text(object, "pool", stat->pool);
+	field_number(object, "capacity", stat->capacity);
+	field_number(object, "max_capacity", stat->max_capacity);
+	field_number(object, "msg_size", stat->msg_size);
+	field_number(object, "priorities", stat->priorities);
+	field_text(object, "overflow", overflow_name(stat->overflow));
+	add_max_deliveries(object, stat->max_deliveries);
+	field_text(object, "dead_letter", stat->dead_letter);
+	field_number(object, "lease_ns", stat->lease_ns);
 }
 
 static void add_counters(struct json_object *object,
 			 const struct weir_queue_stat *stat)
 {
-	add_number(object, "memory", stat->memory);
-	add_number(object, "queued", stat->queued);
-	add_number(object, "delayed", stat->delayed);
-	add_number(object, "held", stat->held);
-	add_number(object, "reserved", stat->reserved);
-	add_number(object, "set_aside", stat->set_aside);
-	add_number(object, "members", stat->members);
-	add_number(object, "senders", stat->senders);
-	add_number(object, "receivers", stat->receivers);
-	add_number(object, "waiting_senders", stat->waiting_senders);
-	add_number(object, "waiting_receivers", stat->waiting_receivers);
-	add_number(object, "sent", stat->sent);
-	add_number(object, "acked", stat->acked);
-	add_number(object, "redelivered", stat->redelivered);
-	add_number(object, "reclaimed", stat->reclaimed);
-	add_number(object, "expired", stat->expired);
-	add_number(object, "rejected", stat->rejected);
-	add_number(object, "dropped", stat->dropped);
-	add_number(object, "dead_lettered", stat->dead_lettered);
+	field_number(object, "memory", stat->memory);
+	field_number(object, "queued", stat->queued);
+	field_number(object, "delayed", stat->delayed);
+	field_number(object, "held", stat->held);
+	field_number(object, "reserved", stat->reserved);
+	field_number(object, "set_aside", stat->set_aside);
+	field_number(object, "members", stat->members);
+	field_number(object, "senders", stat->senders);
+	field_number(object, "receivers", stat->receivers);
+	field_number(object, "waiting_senders", stat->waiting_senders);
+	field_number(object, "waiting_receivers", stat->waiting_receivers);
+	field_number(object, "sent", stat->sent);
+	field_number(object, "acked", stat->acked);
+	field_number(object, "redelivered", stat->redelivered);
+	field_number(object, "reclaimed", stat->reclaimed);
+	field_number(object, "expired", stat->expired);
+	field_number(object, "rejected", stat->rejected);
+	field_number(object, "dropped", stat->dropped);
+	field_number(object, "dead_lettered", stat->dead_lettered);
 }
 
 static int add_queue(struct json_object *object, const struct object *source)
@@ -123,39 +114,11 @@ static int add_queue(struct json_object *object, const struct object *source)
 		return err;
 	add_settings(object, &stat);
 	if (source->topic)
-		add_number(object, "subscribers", stat.subscribers);
+		field_number(object, "subscribers", stat.subscribers);
 	else
-		add_string(object, "topic", stat.topic);
+		field_text(object, "topic", stat.topic);
 	add_counters(object, &stat);
 	return 0;
-}
-
-static struct json_object *describe_holder(const struct weir_holder *holder)
-{
-	struct json_object *object = must_have_memory(json_object_new_object());
-
-	add_number(object, "index", holder->index);
-	add_number(object, "pid", holder->pid);
-	add_number(object, "held_ns", holder->held_ns);
-	return object;
-}
-
-static int add_holders(struct json_object *object, struct weir_pool *pool)
-{
-	struct json_object *list = must_have_memory(json_object_new_array());
-	struct weir_holder holders[HOLDERS_AT_ONCE];
-	unsigned int from = 0;
-	int count;
-
-	json_object_object_add(object, "holders", list);
-	while ((count = weir_pool_holders(pool, from, holders,
-					  HOLDERS_AT_ONCE)) > 0) {
-		for (int i = 0; i < count; i++)
-			json_object_array_add(list,
-					      describe_holder(&holders[i]));
-		from = holders[count - 1].index + 1;
-	}
-	return count;
 }
 
 static int add_pool(struct json_object *object, struct weir_pool *pool)
@@ -165,21 +128,70 @@ static int add_pool(struct json_object *object, struct weir_pool *pool)
 
 	if (err)
 		return err;
-	json_object_object_add(object, "flags", describe_flags(stat.flags));
+	add_flags(object, stat.flags);
 	add_access(object, stat.uid, stat.gid, stat.mode);
-	add_number(object, "capacity", stat.capacity);
-	add_number(object, "max_capacity", stat.max_capacity);
-	add_number(object, "buf_size", stat.buf_size);
-	add_number(object, "memory", stat.memory);
-	add_number(object, "free", stat.free);
-	add_number(object, "held", stat.held);
-	add_number(object, "carried", stat.carried);
-	add_number(object, "dirty", stat.dirty);
-	add_number(object, "members", stat.members);
-	add_number(object, "waiting", stat.waiting);
-	add_number(object, "acquired", stat.acquired);
-	add_number(object, "reclaimed", stat.reclaimed);
-	return add_holders(object, pool);
+	field_number(object, "capacity", stat.capacity);
+	field_number(object, "max_capacity", stat.max_capacity);
+	field_number(object, "buf_size", stat.buf_size);
+	field_number(object, "memory", stat.memory);
+	field_number(object, "free", stat.free);
+	field_number(object, "held", stat.held);
+	field_number(object, "carried", stat.carried);
+	field_number(object, "dirty", stat.dirty);
+	field_number(object, "members", stat.members);
+	field_number(object, "waiting", stat.waiting);
+	field_number(object, "acquired", stat.acquired);
+	field_number(object, "reclaimed", stat.reclaimed);
+	return 0;
+}
+
+static int add_executor(struct json_object *object,
+			struct weir_executor *executor)
+{
+	struct weir_executor_stat stat = { .size = sizeof(stat) };
+	int err = weir_executor_stat(executor, &stat);
+
+	if (err)
+		return err;
+	field_text(object, "kind",
+		   stat.kind == WEIR_KERNEL ? "kernel" : "shared");
+	add_flags(object, stat.flags);
+	add_access(object, stat.uid, stat.gid, stat.mode);
+	field_text(object, "pool", stat.pool);
+	field_number(object, "core_workers", stat.core_workers);
+	field_number(object, "max_workers", stat.max_workers);
+	field_number(object, "keep_alive_ns", stat.keep_alive_ns);
+	field_number(object, "capacity", stat.capacity);
+	field_number(object, "max_tasks", stat.max_tasks);
+	field_text(object, "policy",
+		   weir_value_name(WEIR_VALUE_POLICY, stat.policy) ?:
+								     "unknown");
+	add_max_deliveries(object, stat.max_deliveries);
+	field_number(object, "payload_size", stat.payload_size);
+	field_number(object, "reply_size", stat.reply_size);
+	field_number(object, "memory", stat.memory);
+	field_number(object, "workers", stat.workers);
+	field_number(object, "peak_workers", stat.peak_workers);
+	field_number(object, "queued", stat.queued);
+	field_number(object, "running", stat.running);
+	field_number(object, "waiting", stat.waiting);
+	field_number(object, "accepted", stat.accepted);
+	field_number(object, "completed", stat.completed);
+	field_number(object, "failed", stat.failed);
+	field_number(object, "cancelled", stat.cancelled);
+	field_number(object, "evicted", stat.evicted);
+	field_number(object, "discarded", stat.discarded);
+	field_number(object, "rejected", stat.rejected);
+	field_number(object, "redelivered", stat.redelivered);
+	return 0;
+}
+
+static int add_stat(struct json_object *object, const struct object *source)
+{
+	if (source->executor)
+		return add_executor(object, source->executor);
+	return source->pool ? add_pool(object, source->pool) :
+			      add_queue(object, source);
 }
 
 int describe(struct weir *weir, const char *name, struct json_object **out)
@@ -189,18 +201,64 @@ int describe(struct weir *weir, const char *name, struct json_object **out)
 
 	if (err)
 		return err;
-	*out = must_have_memory(json_object_new_object());
-	add_string(*out, "name", name);
-	add_string(*out, "type", type_names[source.type]);
-	err = source.pool ? add_pool(*out, source.pool) :
-			    add_queue(*out, &source);
+	*out = new_fields();
+	field_text(*out, "name", name);
+	field_text(*out, "type", type_names[source.type]);
+	err = add_stat(*out, &source) ?: describe_activity(*out, name, &source);
 	if (err)
 		json_object_put(*out);
 	close_object(&source);
 	return err;
 }
 
+int describe_each(struct weir *weir,
+		  void (*visit)(struct json_object *description, void *arg),
+		  void *arg)
+{
+	char name[WEIR_NAME_MAX + 1] = "";
+	struct json_object *description;
+	int ret;
+
+	while ((ret = weir_next_name(weir, name)) > 0) {
+		ret = describe(weir, name, &description);
+		if (has_gone(ret))
+			continue;
+		if (ret) {
+			description = new_fields();
+			field_text(description, "name", name);
+			field_text(description, "error", weir_last_error());
+		}
+		visit(description, arg);
+		json_object_put(description);
+	}
+	return ret;
+}
+
+void put_json(struct json_object *value)
+{
+	const char *text = must_have_memory(
+		(char *)json_object_to_json_string_ext(value,
+						       JSON_C_TO_STRING_PLAIN));
+
+	/* JSON lets DEL and U+0080 to U+009F stand, but a terminal obeys them. */
+	while (*text) {
+		size_t plain = strcspn(text, "\x7f\xc2"), control;
+
+		fwrite(text, 1, plain, stdout);
+		text += plain;
+		if (!*text)
+			break;
+		control = control_length(text);
+		if (control)
+			printf("\\u%04x", (unsigned char)text[control - 1]);
+		else
+			putchar(*text);
+		text += control ?: 1;
+	}
+}
+
 void print_json(struct json_object *value)
 {
-	puts(json_object_to_json_string_ext(value, JSON_C_TO_STRING_PLAIN));
+	put_json(value);
+	putchar('\n');
 }

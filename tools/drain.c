@@ -58,7 +58,7 @@ struct json_object *describe_drain(const struct weir_drain_stat *stat)
 		[WEIR_DRAIN_STALLED] = "stalled",
 		[WEIR_DRAIN_ENDED] = "ended",
 	};
-	struct json_object *object = must_have_memory(json_object_new_object());
+	struct json_object *object = new_fields();
 
 	field_text(object, "file", stat->path);
 	field_text(object, "state", states[stat->state]);

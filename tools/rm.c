@@ -6,9 +6,22 @@
 #include "args.h"
 
 static const struct option_spec options[] = {
-	{ 'f', "force", NULL, "even if messages remain or buffers are out" },
+	{ 'f', "force", NULL,
+	  "even if messages or tasks remain, or buffers are out" },
 	{},
 };
+
+static void report_not_empty(struct weir *weir, const char *name)
+{
+	int type = weir_type_of(weir, name);
+
+	if (type == WEIR_POOL)
+		report("'%s' still has buffers out; --force removes it all the same",
+		       name);
+	else
+		report("'%s' still has %s; --force removes it and loses them",
+		       name, type == WEIR_EXECUTOR ? "tasks" : "messages");
+}
 
 static enum status run_rm(struct args *args)
 {
@@ -24,12 +37,8 @@ static enum status run_rm(struct args *args)
 	for (weir = must_open_device(); *name; name++) {
 		int err = weir_unlink(weir, *name, flags);
 
-		if (err == -ENOTEMPTY && weir_type_of(weir, *name) == WEIR_POOL)
-			report("'%s' still has buffers out; --force removes it all the same",
-			       *name);
-		else if (err == -ENOTEMPTY)
-			report("'%s' still has messages; --force removes it and loses them",
-			       *name);
+		if (err == -ENOTEMPTY)
+			report_not_empty(weir, *name);
 		else if (err)
 			report_weir_error();
 		if (err)
@@ -41,7 +50,7 @@ static enum status run_rm(struct args *args)
 const struct command rm_command = {
 	.name = "rm",
 	.operands = "NAME...",
-	.summary = "Remove queues, pools and topics",
+	.summary = "Remove queues, pools, topics and executors",
 	.options = options,
 	.run = run_rm,
 };

@@ -7,12 +7,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
-#include <unistd.h>
-#include <weir_executor.h>
 #include <weir_timer.h>
 
 #include "describe.h"
 #include "fields.h"
+#include "schedule.h"
 #include "values.h"
 
 enum {
@@ -37,34 +36,11 @@ static const struct option_spec list_options[] = {
 	{},
 };
 
-/* Returns a descriptor that the caller closes, or the library's error. */
-static int open_target(struct weir *weir, const char *name)
+static int must_open_target(const char *name)
 {
-	struct weir_executor_opts opts = { .size = sizeof(opts),
-					   .flags = WEIR_NO_MAP };
-	struct weir_executor *executor;
-	struct object object;
-	int fd, err;
+	struct object object = must_open_object(name, WEIR_NO_MAP);
 
-	if (weir_type_of(weir, name) == WEIR_EXECUTOR) {
-		err = weir_executor_open(weir, name, &opts, &executor);
-		if (err)
-			return err;
-		fd = dup(weir_executor_fd(executor));
-		weir_executor_close(executor);
-	} else {
-		err = open_object(weir, name, WEIR_NO_MAP, &object);
-		if (err)
-			return err;
-		fd = dup(object.pool ? weir_pool_fd(object.pool) :
-				       weir_queue_fd(object.queue));
-		close_object(&object);
-	}
-	if (fd < 0) {
-		report("cannot keep '%s' open: %s", name, strerror(errno));
-		exit(STATUS_FAILED);
-	}
-	return fd;
+	return object_fd(&object);
 }
 
 static enum status run_add(struct args *args)
@@ -102,8 +78,7 @@ static enum status run_add(struct args *args)
 	opts.data = words[2];
 	opts.len = words[2] ? strlen(words[2]) : 0;
 
-	if (weir_timer_add(open_target(must_open_device(), words[0]), words[1],
-			   &opts))
+	if (weir_timer_add(must_open_target(words[0]), words[1], &opts))
 		return report_weir_error();
 	return STATUS_OK;
 }
@@ -117,9 +92,7 @@ static enum status run_remove(struct args *args)
 	while (next_option(args))
 		;
 	words = operands(args, 2, INT_MAX);
-	fd = open_target(must_open_device(), words[0]);
-	if (fd < 0)
-		return report_weir_error();
+	fd = must_open_target(words[0]);
 	while (*++words) {
 		if (weir_timer_remove(fd, *words))
 			status = report_weir_error();
@@ -140,7 +113,7 @@ static struct json_object *describe_timer(const char *name,
 					  const struct weir_timer_stat *stat,
 					  const char *payload)
 {
-	struct json_object *timer = must_have_memory(json_object_new_object());
+	struct json_object *timer = new_fields();
 
 	field_text(timer, "object", name);
 	field_text(timer, "timer", stat->name);
@@ -164,18 +137,13 @@ static struct json_object *describe_timer(const char *name,
 	return timer;
 }
 
-/* Returns 0 or the library's error. */
-static int add_timers(struct json_object *timers, struct weir *weir,
-		      const char *name)
+int describe_timers(struct json_object *timers, const char *name, int fd)
 {
 	struct weir_timer_stat stat = { .size = sizeof(stat) }, before;
-	int ret, fd = open_target(weir, name);
+	char *payload = must_calloc(1, 1);
 	size_t room = 0;
-	char *payload;
+	int ret;
 
-	if (fd < 0)
-		return fd;
-	payload = must_calloc(1, 1);
 	for (;;) {
 		before = stat;
 		ret = weir_timer_next(fd, &stat, payload, room);
@@ -193,8 +161,20 @@ static int add_timers(struct json_object *timers, struct weir *weir,
 		stat = before;
 	}
 	free(payload);
-	close(fd);
 	return ret;
+}
+
+static int add_timers(struct json_object *timers, struct weir *weir,
+		      const char *name)
+{
+	struct object object;
+	int err = open_object(weir, name, WEIR_NO_MAP, &object);
+
+	if (err)
+		return err;
+	err = describe_timers(timers, name, object_fd(&object));
+	close_object(&object);
+	return err;
 }
 
 static int add_every_timer(struct json_object *timers, struct weir *weir)
@@ -204,8 +184,7 @@ static int add_every_timer(struct json_object *timers, struct weir *weir)
 
 	while ((ret = weir_next_name(weir, name)) > 0) {
 		ret = add_timers(timers, weir, name);
-		/* An object that has just gone is no failure. */
-		if (ret && ret != -ENOENT)
+		if (ret && !has_gone(ret))
 			break;
 	}
 	return ret;
@@ -213,8 +192,7 @@ static int add_every_timer(struct json_object *timers, struct weir *weir)
 
 static const char *text_in(struct json_object *timer, const char *key)
 {
-	return json_object_get_string(json_object_object_get(timer, key)) ?:
-									    "-";
+	return text_at(timer, key) ?: "-";
 }
 
 static void print_time(struct json_object *timer, const char *key, bool shown)

@@ -6,6 +6,7 @@
 
 #include "args.h"
 #include "describe.h"
+#include "fields.h"
 
 #define KEY_WIDTH 19
 
@@ -14,48 +15,126 @@ static const struct option_spec options[] = {
 	{},
 };
 
-static void print_list(struct json_object *list)
+static void print_key(const char *group, const char *key)
+{
+	int width = printf("%s%s%s", group, *group ? "." : "", key);
+
+	printf("%*s", width < KEY_WIDTH ? KEY_WIDTH - width : 1, "");
+}
+
+static void print_time(const char *before, struct json_object *object,
+		       const char *key)
+{
+	char text[DURATION_SIZE];
+
+	printf("%s%s", before, format_duration(text, number_at(object, key)));
+}
+
+static void print_plain(const char *group, struct json_object *object,
+			const char *key)
+{
+	const char *unit = strrchr(key, '_');
+
+	print_key(group, key);
+	print_field(json_object_object_get(object, key));
+	if (unit && !strcmp(unit, "_ns") && number_at(object, key)) {
+		print_time(" (", object, key);
+		putchar(')');
+	}
+	putchar('\n');
+}
+
+static void print_waits(const char *group, struct json_object *lines,
+			const char *key)
+{
+	struct json_object *waits = json_object_object_get(lines, key);
+
+	print_key(group, key);
+	printf("%" PRIu64, number_at(waits, "count"));
+	if (number_at(waits, "count")) {
+		print_time(" (p50 ", waits, "p50_ns");
+		print_time(", p90 ", waits, "p90_ns");
+		print_time(", p99 ", waits, "p99_ns");
+		print_time(", max ", waits, "max_ns");
+		putchar(')');
+	}
+	putchar('\n');
+}
+
+static void print_group(const char *group, struct json_object *fields)
+{
+	json_object_object_foreach(fields, key, value) {
+		if (json_object_is_type(value, json_type_object))
+			print_waits(group, fields, key);
+		else
+			print_plain(group, fields, key);
+	}
+}
+
+static void print_holder(struct json_object *holder, const char *type)
+{
+	const char *what = "message";
+
+	if (!strcmp(type, "pool"))
+		what = "buffer";
+	else if (!strcmp(type, "executor"))
+		what = "task";
+	printf("%s %" PRIu64 ": pid %" PRIu64, what, number_at(holder, "index"),
+	       number_at(holder, "pid"));
+	print_time(" for ", holder, "held_ns");
+}
+
+static void print_timer(struct json_object *timer)
+{
+	printf("%s:", text_at(timer, "timer"));
+	if (number_at(timer, "period_ns"))
+		print_time(" every ", timer, "period_ns");
+	else
+		fputs(" once", stdout);
+	if (text_at(timer, "due_in_ns"))
+		print_time(", due in ", timer, "due_in_ns");
+	else
+		fputs(", ended", stdout);
+	printf(", runs %" PRIu64 ", missed %" PRIu64, number_at(timer, "runs"),
+	       number_at(timer, "missed"));
+	if (text_at(timer, "last_error"))
+		printf(" (%s)", text_at(timer, "last_error"));
+}
+
+/* Flags share a line. Each holder and timer has its own. */
+static void print_list(const char *key, struct json_object *list,
+		       const char *type)
 {
 	size_t count = json_object_array_length(list);
 
-	for (size_t i = 0; i < count; i++)
-		printf("%s%s", i ? "," : "",
-		       json_object_get_string(
-			       json_object_array_get_idx(list, i)));
-	puts(count ? "" : "-");
-}
-
-static int64_t number_in(struct json_object *object, const char *key)
-{
-	return json_object_get_int64(json_object_object_get(object, key));
-}
-
-static void print_holders(struct json_object *holders)
-{
-	size_t count = json_object_array_length(holders);
-
+	print_key("", key);
 	for (size_t i = 0; i < count; i++) {
-		struct json_object *one = json_object_array_get_idx(holders, i);
+		struct json_object *one = json_object_array_get_idx(list, i);
 
-		printf("%*sbuffer %" PRId64 ": pid %" PRId64 " for %.2fs\n",
-		       i ? KEY_WIDTH : 0, "", number_in(one, "index"),
-		       number_in(one, "pid"),
-		       (double)number_in(one, "held_ns") / NSEC_PER_SEC);
+		if (!strcmp(key, "flags")) {
+			printf("%s%s", i ? "," : "",
+			       json_object_get_string(one));
+			continue;
+		}
+		if (i)
+			printf("\n%*s", KEY_WIDTH, "");
+		if (!strcmp(key, "holders"))
+			print_holder(one, type);
+		else
+			print_timer(one);
 	}
-	if (!count)
-		puts("-");
+	puts(count ? "" : "-");
 }
 
 static void print_fields(struct json_object *fields)
 {
 	json_object_object_foreach(fields, key, value) {
-		printf("%-*s", KEY_WIDTH, key);
-		if (!strcmp(key, "holders"))
-			print_holders(value);
-		else if (json_object_is_type(value, json_type_array))
-			print_list(value);
+		if (json_object_is_type(value, json_type_array))
+			print_list(key, value, text_at(fields, "type"));
+		else if (json_object_is_type(value, json_type_object))
+			print_group(key, value);
 		else
-			puts(value ? json_object_get_string(value) : "-");
+			print_plain("", fields, key);
 	}
 }
 
@@ -82,7 +161,7 @@ static enum status run_stat(struct args *args)
 const struct command stat_command = {
 	.name = "stat",
 	.operands = "NAME",
-	.summary = "Show the settings and counters of a queue, pool or topic",
+	.summary = "Show the settings and counters of an object",
 	.options = options,
 	.run = run_stat,
 };
