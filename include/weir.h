@@ -244,6 +244,8 @@ int weir_queue_requeue(struct weir_queue *q, unsigned int count);
 #define WEIR_SET_OVERFLOW (1U << 1)
 #define WEIR_SET_MODE (1U << 2)
 #define WEIR_SET_GID (1U << 3)
+/* Needs CAP_CHOWN. The memory stays charged to the creator's user and cgroup. */
+#define WEIR_SET_UID (1U << 7)
 
 struct weir_settings {
 	uint32_t size; /* sizeof(struct weir_settings) */
@@ -252,7 +254,10 @@ struct weir_settings {
 	uint32_t overflow;
 	uint32_t mode;
 	uint32_t gid;
-	uint32_t reserved;
+	union {
+		uint32_t uid;
+		uint32_t reserved; /* 0 without WEIR_SET_UID */
+	};
 };
 
 /* For the owner. Changes all of the fields or none; shrinking loses nothing. */
@@ -375,7 +380,7 @@ int weir_pool_release_batch(struct weir_pool *p, struct weir_buf *bufs,
  */
 void *weir_pool_buffer(struct weir_pool *p, unsigned int index);
 
-/* For the owner: the capacity, mode and group. */
+/* For the owner: the capacity, mode, group and owner. */
 int weir_pool_set(struct weir_pool *p, const struct weir_settings *settings);
 
 struct weir_pool_stat {

@@ -81,11 +81,12 @@ static long handle_holders(struct weir_object *object,
 static long handle_change(struct weir_object *object, unsigned int cmd,
 			  const void __user *user)
 {
-	bool of_crew = cmd == WEIR_IOC_CREW_CHANGE, sets_gid, sets_mode;
-	u32 known = WEIR_CHANGE_ALL | (of_crew ? WEIR_CHANGE_WORKERS : 0);
+	bool of_crew = cmd == WEIR_IOC_CREW_CHANGE, sets_uid;
+	u32 known = WEIR_CHANGE_ALL | WEIR_CHANGE_UID |
+		    (of_crew ? WEIR_CHANGE_WORKERS : 0);
 	struct weir_ioc_crew_change args;
 	struct weir_ioc_change *change = &args.change;
-	kgid_t gid;
+	struct weir_owner owner;
 	int ret;
 
 	if (of_crew != !!object->core.crew)
@@ -93,21 +94,24 @@ static long handle_change(struct weir_object *object, unsigned int cmd,
 	if (copy_from_user(&args, user,
 			   of_crew ? sizeof(args) : sizeof(*change)))
 		return -EFAULT;
-	sets_gid = change->fields & WEIR_CHANGE_GID;
-	sets_mode = change->fields & WEIR_CHANGE_MODE;
-	if (change->pad || change->fields & ~known ||
-	    (sets_mode && weir_check_mode(change->mode)))
+	sets_uid = change->fields & WEIR_CHANGE_UID;
+	if ((change->pad && !sets_uid) || change->fields & ~known ||
+	    (change->fields & WEIR_CHANGE_MODE &&
+	     weir_check_mode(change->mode)))
 		return -EINVAL;
 	if (!weir_owner_is_caller(object))
 		return -EPERM;
 
-	ret = sets_gid ? weir_owner_check_gid(change->gid, &gid) : 0;
+	owner.mode = change->mode;
+	ret = sets_uid ? weir_owner_check_uid(object, change->uid, &owner.uid) :
+			 0;
+	if (!ret && change->fields & WEIR_CHANGE_GID)
+		ret = weir_owner_check_gid(change->gid, &owner.gid);
 	if (!ret)
 		ret = of_crew ? weir_executor_change(object, &args) :
 				weir_core_change(&object->core, change);
 	if (!ret)
-		weir_owner_change(object, sets_gid ? &gid : NULL,
-				  sets_mode ? &change->mode : NULL);
+		weir_owner_change(object, change->fields, &owner);
 	return ret;
 }
 

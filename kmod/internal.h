@@ -178,10 +178,11 @@ void weir_topic_unsubscribe(struct weir_object *queue);
 
 /* names.c: names, owners and modes */
 
+int weir_owner_check_uid(struct weir_object *object, u32 uid, kuid_t *kuid);
 int weir_owner_check_gid(u32 gid, kgid_t *kgid);
 struct weir_owner weir_owner_of(struct weir_object *object);
-void weir_owner_change(struct weir_object *object, const kgid_t *gid,
-		       const u32 *mode);
+void weir_owner_change(struct weir_object *object, u32 fields,
+		       const struct weir_owner *owner);
 bool weir_owner_is_caller(struct weir_object *object);
 bool weir_owner_may_manage(struct weir_object *object, kuid_t maker);
 u32 weir_owner_access(struct weir_object *object);

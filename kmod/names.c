@@ -30,20 +30,35 @@ struct weir_owner weir_owner_of(struct weir_object *object)
 	return owner;
 }
 
-void weir_owner_change(struct weir_object *object, const kgid_t *gid,
-		       const u32 *mode)
+/* As with chown(2), an owner may only name itself. */
+int weir_owner_check_uid(struct weir_object *object, u32 uid, kuid_t *kuid)
+{
+	*kuid = make_kuid(current_user_ns(), uid);
+	if (!uid_valid(*kuid))
+		return -EINVAL;
+	if (uid_eq(*kuid, current_fsuid()) &&
+	    uid_eq(*kuid, weir_owner_of(object).uid))
+		return 0;
+	return capable(CAP_CHOWN) ? 0 : -EPERM;
+}
+
+/* Takes from @owner what the WEIR_CHANGE_* in @fields choose. */
+void weir_owner_change(struct weir_object *object, u32 fields,
+		       const struct weir_owner *owner)
 {
 	spin_lock(&names_lock);
-	if (gid)
-		object->owner.gid = *gid;
-	if (mode)
-		object->owner.mode = *mode;
+	if (fields & WEIR_CHANGE_UID)
+		object->owner.uid = owner->uid;
+	if (fields & WEIR_CHANGE_GID)
+		object->owner.gid = owner->gid;
+	if (fields & WEIR_CHANGE_MODE)
+		object->owner.mode = owner->mode;
 	spin_unlock(&names_lock);
 }
 
 bool weir_owner_is_caller(struct weir_object *object)
 {
-	return uid_eq(current_fsuid(), object->owner.uid) ||
+	return uid_eq(current_fsuid(), weir_owner_of(object).uid) ||
 	       capable(CAP_FOWNER);
 }
 
@@ -73,7 +88,7 @@ u32 weir_owner_access(struct weir_object *object)
 /* Even with no @access the owner may, or it could never mend the mode. */
 bool weir_owner_may_open(struct weir_object *object, u32 access)
 {
-	return access || uid_eq(current_fsuid(), object->owner.uid);
+	return access || uid_eq(current_fsuid(), weir_owner_of(object).uid);
 }
 
 static struct weir_object *named(const struct rb_node *node)

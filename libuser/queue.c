@@ -19,6 +19,7 @@ SAME(WEIR_SET_CAPACITY, WEIR_CHANGE_CAPACITY);
 SAME(WEIR_SET_OVERFLOW, WEIR_CHANGE_OVERFLOW);
 SAME(WEIR_SET_MODE, WEIR_CHANGE_MODE);
 SAME(WEIR_SET_GID, WEIR_CHANGE_GID);
+SAME(WEIR_SET_UID, WEIR_CHANGE_UID);
 SAME(WEIR_DROPPED, WEIR_DISCARDED);
 SAME(WEIR_LAZY, WEIR_CONFIG_LAZY << WEIR_CONFIG_SHIFT);
 SAME(WEIR_SCRUBBED, WEIR_CONFIG_SCRUBBED << WEIR_CONFIG_SHIFT);
@@ -42,9 +43,11 @@ int weir_queue_requeue(struct weir_queue *q, unsigned int count)
 static int check_change(struct weir_queue *q,
 			const struct weir_ioc_change *change)
 {
+	bool sets_uid = change->fields & WEIR_CHANGE_UID;
 	const char *reason = NULL;
 
-	if (change->fields & ~WEIR_CHANGE_ALL || change->pad)
+	if (change->fields & ~(WEIR_CHANGE_ALL | WEIR_CHANGE_UID) ||
+	    (change->pad && !sets_uid))
 		return weir_fail(-EINVAL, "unknown fields");
 	if (change->fields & WEIR_CHANGE_CAPACITY &&
 	    (!change->capacity || change->capacity > q->map.max_cells))
@@ -60,7 +63,7 @@ static int check_change(struct weir_queue *q,
 		return weir_fail(-EINVAL, "%s", reason);
 	if (q->local && change->fields & (WEIR_CHANGE_MODE | WEIR_CHANGE_GID))
 		return weir_fail_local("modes and groups");
-	return 0;
+	return q->local && sets_uid ? weir_fail_local("owners") : 0;
 }
 
 int weir_handle_change(struct weir_queue *q, unsigned int cmd,
@@ -71,7 +74,7 @@ int weir_handle_change(struct weir_queue *q, unsigned int cmd,
 	if (ret == -EPERM)
 		return weir_fail(
 			ret,
-			"only its owner may change it, and give it only to a group of their own");
+			"only its owner may change it, and give it only to a group of their own; only root may give it to another user");
 	return ret ? weir_fail_errno(ret) : 0;
 }
 
@@ -92,7 +95,7 @@ int weir_queue_set(struct weir_queue *q, const struct weir_settings *settings)
 		.overflow = known.overflow,
 		.mode = known.mode,
 		.gid = known.gid,
-		.pad = known.reserved,
+		.uid = known.uid,
 	};
 	return check_change(q, &change) ?:
 		       weir_handle_change(q, WEIR_IOC_CHANGE, &change);

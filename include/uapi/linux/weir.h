@@ -171,6 +171,7 @@ struct weir_ioc_holders {
 #define WEIR_CHANGE_OVERFLOW (1U << 1)
 #define WEIR_CHANGE_MODE (1U << 2)
 #define WEIR_CHANGE_GID (1U << 3)
+#define WEIR_CHANGE_UID (1U << 7)
 
 struct weir_ioc_change {
 	__u32 fields; /* WEIR_CHANGE_* */
@@ -178,7 +179,10 @@ struct weir_ioc_change {
 	__u32 overflow;
 	__u32 mode;
 	__u32 gid;
-	__u32 pad;
+	union {
+		__u32 uid;
+		__u32 pad; /* without WEIR_CHANGE_UID */
+	};
 };
 
 /* The result of a SEND whose message a policy dropped. */
