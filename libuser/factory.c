@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* Calling a program's factory, and backing off while it fails. */
-#include <signal.h>
 
 #include "factory.h"
 
@@ -115,23 +114,5 @@ int weir_factory_stat(struct weir_factory *factory,
 	known->failures = factory->failures;
 	mutex_unlock(&factory->lock);
 	memcpy(stat, known, known->size);
-	return 0;
-}
-
-/* The thread takes none of the program's signals. */
-int weir_thread_start(pthread_t *thread, const char *name, void *(*run)(void *),
-		      void *arg)
-{
-	sigset_t all, old;
-	int error;
-
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &old);
-	error = pthread_create(thread, NULL, run, arg);
-	pthread_sigmask(SIG_SETMASK, &old, NULL);
-	if (error)
-		return weir_fail_later(-error, "cannot start a thread: %m", 0,
-				       0);
-	pthread_setname_np(*thread, name);
 	return 0;
 }

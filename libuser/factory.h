@@ -44,7 +44,4 @@ int weir_factory_stat(struct weir_factory *factory,
 		      struct weir_objects_stat *known,
 		      struct weir_objects_stat *stat);
 
-int weir_thread_start(pthread_t *thread, const char *name, void *(*run)(void *),
-		      void *arg);
-
 #endif /* WEIR_FACTORY_H */

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "recycler.h"
+#include "own_thread.h"
 
 #define MAX_OBJECTS 65536
 

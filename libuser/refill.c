@@ -9,6 +9,7 @@
 
 #include "factory.h"
 #include "futex.h"
+#include "own_thread.h"
 
 #define MAX_PRODUCERS 1024
 #define FAILURE_PRIORITY 1

@@ -10,10 +10,7 @@
 
 static void job_unlink(struct weir_schedule *job)
 {
-	if (timerqueue_node_queued(&job->timer)) {
-		timerqueue_del(&job->s->lines[job->plan.clock].jobs,
-			       &job->timer);
-	} else {
+	if (!weir_timeline_remove(job)) {
 		list_del(&job->node);
 		INIT_LIST_HEAD(&job->node);
 	}
@@ -66,7 +63,7 @@ void weir_schedule_settle(struct weir_schedule *job)
 	job_unlink(job);
 	if (job->timer.expires != WEIR_FOREVER &&
 	    (!job->users || job->flags & WEIR_OVERLAP)) {
-		timerqueue_add(&s->lines[job->plan.clock].jobs, &job->timer);
+		weir_timeline_add(job);
 		weir_scheduler_arm(s);
 	} else if (job->users || (job->held && !job->ended)) {
 		job_park(job);

@@ -4,7 +4,6 @@
  * a timer wakes just one of them, and that one runs the job: there is no second
  * wake-up to be late by. While any is idle, the timers are armed.
  */
-#include <signal.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/timerfd.h>
@@ -71,23 +70,24 @@ int weir_scheduler_open_fds(struct weir_scheduler *s)
 /* The job that is longest overdue, or NULL. */
 struct weir_schedule *weir_scheduler_due(struct weir_scheduler *s)
 {
-	struct timerqueue_node *due = NULL;
+	struct weir_schedule *due = NULL;
 	s64 longest = -1;
 
 	for (int clock = 0; clock < WEIR_CLOCKS; clock++) {
-		struct timerqueue_node *first =
-			timerqueue_getnext(&s->lines[clock].jobs);
-		s64 late;
+		struct weir_timeline *line = &s->lines[clock];
+		struct weir_schedule *job;
+		ktime_t now;
 
-		if (!first)
+		if (weir_timeline_next(line) == WEIR_FOREVER)
 			continue;
-		late = weir_scheduler_now(s, clock) - first->expires;
-		if (late > longest) {
-			longest = late;
-			due = first;
+		now = weir_scheduler_now(s, clock);
+		job = weir_timeline_due(line, now);
+		if (job && now - job->timer.expires > longest) {
+			longest = now - job->timer.expires;
+			due = job;
 		}
 	}
-	return due ? container_of(due, struct weir_schedule, timer) : NULL;
+	return due;
 }
 
 /* A timer is only ever brought forward, so that a cancel makes no system call. */
@@ -101,31 +101,16 @@ void weir_scheduler_arm(struct weir_scheduler *s)
 		return;
 	}
 	for (int clock = 0; clock < WEIR_CLOCKS; clock++) {
-		struct timerqueue_node *first =
-			timerqueue_getnext(&s->lines[clock].jobs);
+		ktime_t next = weir_timeline_next(&s->lines[clock]);
 
-		if (first && first->expires < s->lines[clock].armed)
-			set_timer(s, clock, first->expires);
-	}
-}
-
-void weir_timeline_empty(struct weir_timeline *line, struct list_head *to)
-{
-	struct timerqueue_node *first;
-
-	while ((first = timerqueue_getnext(&line->jobs))) {
-		struct weir_schedule *job =
-			container_of(first, struct weir_schedule, timer);
-
-		timerqueue_del(&line->jobs, first);
-		list_add_tail(&job->node, to);
+		if (next < s->lines[clock].armed)
+			set_timer(s, clock, next);
 	}
 }
 
 void weir_scheduler_follow_clock(struct weir_scheduler *s)
 {
 	ktime_t now = weir_scheduler_now(s, WEIR_WALL);
-	struct timerqueue_head *jobs = &s->lines[WEIR_WALL].jobs;
 	struct weir_schedule *job, *after;
 	struct list_head moved;
 
@@ -137,7 +122,7 @@ void weir_scheduler_follow_clock(struct weir_scheduler *s)
 	list_for_each_entry_safe(job, after, &moved, node) {
 		INIT_LIST_HEAD(&job->node);
 		weir_timing_follow_clock(job, now);
-		timerqueue_add(jobs, &job->timer);
+		weir_timeline_add(job);
 	}
 }
 
@@ -207,26 +192,12 @@ static int step(struct weir_scheduler *s, int retry_ms)
 	return s->waiting ? min(max(2 * retry_ms, 1), RETRY_MS_MAX) : 0;
 }
 
-/* A job that crashes must reach the program's handler. */
-static void unblock_faults(void)
-{
-	static const int faults[] = { SIGSEGV, SIGBUS,	SIGFPE,
-				      SIGILL,  SIGTRAP, SIGSYS };
-	sigset_t set;
-
-	sigemptyset(&set);
-	for (size_t i = 0; i < ARRAY_SIZE(faults); i++)
-		sigaddset(&set, faults[i]);
-	pthread_sigmask(SIG_UNBLOCK, &set, NULL);
-}
-
 void *weir_scheduler_loop(void *scheduler)
 {
 	struct weir_scheduler *s = scheduler;
 	unsigned int busy = 0;
 	int timeout_ms = 0;
 
-	unblock_faults();
 	mutex_lock(&s->lock);
 	while (!weir_scheduler_is_finished(s)) {
 		timeout_ms = step(s, timeout_ms);

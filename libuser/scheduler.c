@@ -2,8 +2,8 @@
 /* Creating and closing a scheduler, and its manual clock. */
 #include <stdlib.h>
 
-#include "factory.h"
 #include "scheduler.h"
+#include "own_thread.h"
 
 #define DEFAULT_MAX_JOBS (1U << 20)
 /* A task goes back to its queue if its worker dies, and can be cancelled then. */
@@ -149,8 +149,10 @@ void weir_scheduler_close(struct weir_scheduler *s)
 	while (s->started)
 		pthread_join(s->threads[--s->started], NULL);
 	weir_declared_release(s->declared);
-	for (int clock = 0; clock < WEIR_CLOCKS; clock++)
+	for (int clock = 0; clock < WEIR_CLOCKS; clock++) {
 		weir_close_fd(s->lines[clock].timer_fd);
+		free(s->lines[clock].distant);
+	}
 	weir_close_fd(s->kick_fd);
 	weir_close_fd(s->epoll_fd);
 	weir_scheduler_put(s);

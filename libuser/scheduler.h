@@ -20,6 +20,11 @@ enum weir_clock_kind {
 /* The jobs that wait for one clock. */
 struct weir_timeline {
 	struct timerqueue_head jobs;
+	struct weir_schedule **distant; /* more of them; see timeline.c */
+	u32 distant_count;
+	u32 distant_room;
+	ktime_t distant_from;
+
 	int timer_fd;
 	ktime_t armed; /* the timer fires by then, or has and nobody has looked */
 	ktime_t manual_now;
@@ -86,6 +91,7 @@ struct weir_schedule {
 	bool ended;
 	bool done; /* and cleaned up too */
 	u32 running;
+	u32 distant_nr; /* from 1, while it is among those */
 
 	int64_t (*fn)(void *arg); /* or else there is a @named */
 	void *arg;
@@ -137,6 +143,14 @@ static inline void weir_list_take(struct list_head *to, struct list_head *from)
 	INIT_LIST_HEAD(from);
 }
 
+/* timeline.c */
+void weir_timeline_add(struct weir_schedule *job);
+bool weir_timeline_remove(struct weir_schedule *job);
+ktime_t weir_timeline_next(const struct weir_timeline *line);
+struct weir_schedule *weir_timeline_due(struct weir_timeline *line,
+					ktime_t now);
+void weir_timeline_empty(struct weir_timeline *line, struct list_head *to);
+
 /* trigger.c */
 int weir_timing_make(const struct weir_trigger *trigger,
 		     struct weir_schedule *job, struct weir_timing *plan,
@@ -172,7 +186,6 @@ int weir_scheduler_open_fds(struct weir_scheduler *s);
 void weir_scheduler_kick(struct weir_scheduler *s);
 void weir_scheduler_arm(struct weir_scheduler *s);
 struct weir_schedule *weir_scheduler_due(struct weir_scheduler *s);
-void weir_timeline_empty(struct weir_timeline *line, struct list_head *to);
 void weir_scheduler_follow_clock(struct weir_scheduler *s);
 void *weir_scheduler_loop(void *scheduler);
 

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
 /* An executor of threads. Its queue is always a local one, whatever its context. */
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "executor.h"
 #include "local.h"
 #include "mapped.h"
+#include "own_thread.h"
 
 #define THREAD_NAME_SIZE 16
 
@@ -324,17 +324,12 @@ static const struct weir_executor_ops threads_ops = {
 	.close = close_threads,
 };
 
-/* Workers get only the signals that they cause themselves. */
 static int set_attributes(pthread_attr_t *attr,
 			  const struct weir_executor_opts *opts)
 {
-	static const int faults[] = { SIGSEGV, SIGBUS, SIGFPE,	SIGILL,
-				      SIGTRAP, SIGSYS, SIGABRT, SIGPROF };
 	sigset_t blocked;
 
-	sigfillset(&blocked);
-	for (size_t i = 0; i < ARRAY_SIZE(faults); i++)
-		sigdelset(&blocked, faults[i]);
+	weir_thread_signals(&blocked);
 	if (opts->stack_size &&
 	    pthread_attr_setstacksize(attr, opts->stack_size))
 		return weir_fail(-EINVAL, "a stack of %zu bytes is too small",

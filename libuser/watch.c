@@ -4,8 +4,8 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
-#include "factory.h"
 #include "watch.h"
+#include "own_thread.h"
 
 #define KNOWN_FLAGS \
 	(WEIR_WATCH_FOLDER | WEIR_WATCH_NO_THREAD | WEIR_WATCH_OPTIONAL)
