@@ -8,7 +8,11 @@
 #   make model-long  the Spin model in larger configurations
 #   make bench       weir and its peers, side by side
 #   make lint        style and static checks; make format mends the layout
-#   make install     the library and the command; takes DESTDIR, PREFIX, LIBDIR
+#   make install     everything, the module through DKMS; takes DESTDIR, PREFIX,
+#                    LIBDIR and DKMS=no. make install-tests adds the kselftests
+#   make deb         Debian packages, in build/deb
+#   make test-install  install both ways on a clean system, and boot it (root)
+#   make test-arm64  queues and pools in an arm64 guest with 16 KiB pages
 #   make uninstall, make clean
 #
 # Everything is built in build/. V=1 shows the commands.
@@ -20,9 +24,6 @@ KERNELS := stock debug latest
 KERNEL ?= stock
 
 PREFIX ?= /usr/local
-BINDIR ?= $(PREFIX)/bin
-LIBDIR ?= $(PREFIX)/lib
-INCLUDEDIR ?= $(PREFIX)/include
 
 # CFLAGS, CPPFLAGS and LDFLAGS belong to whoever runs make.
 CFLAGS ?= -O2 -g
@@ -52,7 +53,7 @@ EXAMPLES := $(patsubst %.c,build/%,$(wildcard examples/*.c))
 OPTIONAL_EXAMPLES := build/examples/uv_loop
 OBJS := $(LIB_OBJS) $(TOOL_OBJS) $(EXAMPLES:=.o)
 
-.PHONY: all user module guest selftests demo demo-local test model-long install uninstall clean FORCE
+.PHONY: all user module guest selftests selftests-i386 demo demo-local test test-arm64 model-long clean FORCE
 
 all: user module
 
@@ -115,7 +116,7 @@ $(EXAMPLES): %: %.o build/libweir.a
 
 # The module. Only kbuild knows whether it is up to date, so always ask.
 
-$(KERNELS:%=build/%/weir.ko): build/%/weir.ko: FORCE | build/.deps-module
+$(patsubst %,build/%/weir.ko,$(KERNELS) arm64): build/%/weir.ko: FORCE | build/.deps-module
 	+$(Q)kernel=$$(scripts/cache $*) && scripts/kbuild "$$kernel/build" $(@D)
 
 build/kdir/weir.ko: FORCE | build/.deps-module
@@ -137,6 +138,9 @@ demo-local: build/examples/local_jobs
 selftests: user $(OPTIONAL_EXAMPLES) | build/.deps-test
 	$(Q)$(MAKE) -C selftests suite
 
+selftests-i386: | build/.deps-i386
+	$(Q)$(MAKE) -C selftests cross-i386
+
 # Larger configurations of the Spin model.
 model-long:
 	$(Q)WEIR_MODEL_LONG=1 selftests/run protocol
@@ -144,8 +148,11 @@ model-long:
 test:
 	$(Q)selftests/run --kernel $(KERNEL) $(TESTS)
 
+test-arm64: | build/.deps-module build/.deps-kselftest build/.deps-arm64
+	$(Q)selftests/cross/run-arm64
+
 -include bench/bench.mk
--include docs/man.mk
+include docs/man.mk
 -include selftests/bridge/bridge.mk
 include scripts/install.mk
 include scripts/lint.mk

@@ -7,7 +7,7 @@ find = $(sort $(shell find $(wildcard $(1)) -type f $(2)))
 C_DIRS := kmod include libuser tools examples selftests bench
 C_FILES = $(call find,$(C_DIRS),-name '*.[ch]')
 CXX_FILES = $(call find,$(C_DIRS),-name '*.cc' -o -type f -name '*.cpp')
-SCRIPTS = $(shell grep -rlE '^\#(!.*sh$$| shellcheck shell=)' .ci scripts $(wildcard $(C_DIRS)))
+SCRIPTS = $(shell grep -rlE '^\#(!.*sh$$| shellcheck shell=)' .ci debian dist scripts $(wildcard $(C_DIRS)))
 TIDY := $(addprefix lint-tidy/,$(LIB_SRCS) $(TOOL_SRCS) $(wildcard examples/*.c))
 
 LINTS := lint-format lint-checkpatch lint-shell lint-module lint-user

@@ -35,6 +35,27 @@ $(HELPERS): $(OUTPUT)/%.o: %.c $(LOCAL_HDRS) | $(OUTPUT)
 	$(Q)$(CC) $(CFLAGS) -c -o $@ $<
 
 include native.mk
+include cross.mk
+
+# These are fit for a machine that is in use. The others change the module's
+# limits or the clock, load modules of their own, or need the build tree.
+EXPORTED := $(basename $(wildcard queue_*_test.c pool_*test.c poll_test.c \
+	topic_test.c uring_test.c kill_test.c death_test.c))
+
+$(EXPORTED:%=$(OUTPUT)/%): $(OUTPUT)/skip.o
+
+$(OUTPUT)/skip.o: install/skip.c | $(OUTPUT)
+	$(call msg,CC,,$@)
+	$(Q)$(CC) $(CFLAGS) -c -o $@ $<
+
+# What make install-tests installs, in $(EXPORT).
+.PHONY: exported
+exported: $(EXPORTED:%=$(OUTPUT)/%)
+	$(Q)rm -rf '$(EXPORT)'
+	$(Q)install -Ds -t '$(EXPORT)/weir' $^
+	$(Q)cp config settings '$(EXPORT)/weir'
+	$(Q)cp -r $(KSELFTEST)/run_kselftest.sh $(KSELFTEST)/kselftest '$(EXPORT)'
+	$(Q)printf 'weir:%s\n' $(EXPORTED) >'$(EXPORT)/kselftest-list.txt'
 
 $(OUTPUT):
 	$(Q)mkdir -p $@

@@ -90,8 +90,8 @@ expect_failure "a failed rmmod fails the run" 125 rmmod
 vm no-such-command
 expect_failure "a missing command is named" 127 no-such-command
 
-vm --kernel latest true
-expect_failure "the latest kernel is refused" 125 "not supported"
+vm --kernel oldest true
+expect_failure "an unknown kernel is refused" 125 "no kernel 'oldest'"
 vm --timeout soon true
 expect_failure "a bad time limit is refused" 125 "not 'soon'"
 vm

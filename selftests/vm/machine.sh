@@ -1,0 +1,30 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash disable=SC2034 # for the scripts that source this
+#
+# What every guest shares: QEMU's options, and the verdict on the kernel's log.
+
+any_machine=(-smp 2 -m 2G -nodefaults -nic none -display none -no-reboot)
+any_arguments="loglevel=5 oops=panic panic=-1"
+
+pc=(-machine q35)
+# Some nested hosts offer a /dev/kvm on which the guest hangs.
+if [[ -w /dev/kvm ]] && grep -qwE 'vmx|svm' /proc/cpuinfo; then
+	pc+=(-accel kvm -cpu host)
+else
+	# A fifth level of page tables only slows the emulator down.
+	pc+=(-accel "tcg,thread=multi" -cpu "max,la57=off")
+fi
+# On a busy host the guest would lose faith in its only fast clock.
+pc_arguments="console=ttyS0 $any_arguments tsc=reliable"
+
+# kernel_kept_quiet LOG: fails, and shows it, if LOG has a report.
+kernel_kept_quiet()
+{
+	# The first line of each kind.
+	local reports='cut here|WARNING:|BUG:|UBSAN:|Oops:|Kernel panic'
+
+	reports+='|unreferenced object|INFO: (task|rcu|trying to register)'
+	grep -E -m1 -B5 -A150 "$reports" "$1" >&2 || return 0
+	say "the kernel reported the problem above"
+	return 1
+}
