@@ -24,7 +24,6 @@
 	{                                                                      \
 		struct fn##_weir_args *weir_args =                             \
 			(struct fn##_weir_args *)weir_copy;                    \
-                                                                               \
 		(void)weir_args;                                               \
 		return fn(                                                     \
 			WEIR_EACH_(WEIR_MEMBER_, WEIR_COMMA_, ##__VA_ARGS__)); \
@@ -37,7 +36,6 @@
 		struct fn##_weir_args args = { 0 WEIR_EACH_(WEIR_VALUE_,       \
 							    WEIR_NOTHING_,     \
 							    ##__VA_ARGS__) };  \
-                                                                               \
 		return weir_executor_run_copy(ex, fn##_weir_run, &args,        \
 					      sizeof(args), out);              \
 	}                                                                      \

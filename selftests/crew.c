@@ -63,6 +63,9 @@ void crew_begin(enum weir_executor_kind kind, bool local, unsigned int flags)
 			      .flags = flags };
 	CHECK_EQ(0,
 		 local ? weir_open_local(&crew.w) : weir_open(NULL, &crew.w));
+	if (kind == WEIR_KERNEL && access("/sys/module/weir_gate", F_OK))
+		CHECK_EQ(0, module_load("weir_gate"));
+	gate_open_to(0);
 }
 
 void crew_end(void)
@@ -173,6 +176,15 @@ void crew_wait_for(unsigned int running, unsigned int queued)
 
 	WAIT_UNTIL((stat = crew_stat(),
 		    stat.running == running && stat.queued == queued));
+}
+
+void crew_wait_for_empty(void)
+{
+	int fd = weir_executor_fd(crew.ex);
+	struct weir_ioc_stat stat;
+
+	WAIT_UNTIL(!scene_ioctl(fd, WEIR_IOC_STAT, &stat) &&
+		   stat.idle == stat.config.capacity);
 }
 
 void crew_set(struct weir_executor_settings settings)

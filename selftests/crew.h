@@ -58,6 +58,8 @@ struct weir_executor_stat crew_stat(void);
 void crew_wait_for(unsigned int running, unsigned int queued);
 void crew_set(struct weir_executor_settings settings);
 #define CREW_SET(...) crew_set((struct weir_executor_settings){ __VA_ARGS__ })
+/* Waits until no cell of a shared or kernel executor has a task or a result. */
+void crew_wait_for_empty(void);
 /* Shuts it down, waits, and checks that its counters add up. */
 struct weir_executor_stat crew_finish(void);
 

@@ -26,9 +26,6 @@ FIXTURE_VARIANT_ADD(any, kernel) { WEIR_KERNEL, false, 0 };
 FIXTURE_SETUP(any)
 {
 	crew_begin(variant->kind, variant->local, variant->flags);
-	if (crew.kind == WEIR_KERNEL && access("/sys/module/weir_gate", F_OK))
-		CHECK_EQ(0, module_load("weir_gate"));
-	gate_open_to(0);
 }
 
 FIXTURE_TEARDOWN(any)
