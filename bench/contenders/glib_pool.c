@@ -3,7 +3,7 @@
 
 #include "tasks.h"
 
-static GThreadPool *pool;
+static struct _GThreadPool *pool;
 
 static void run(void *number, void *unused)
 {
