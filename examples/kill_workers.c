@@ -107,7 +107,7 @@ static unsigned int kill_until_sent(pid_t workers[WORKERS])
 	struct weir_queue_stat stat = { .size = sizeof(stat) };
 	unsigned int kills = 0;
 
-	for (uint64_t tenths = 0; stat.sent < jobs; kills++) {
+	for (uint64_t quarters = 0; stat.sent < jobs; kills++) {
 		unsigned int victim = random() % WORKERS;
 
 		usleep(KILL_EVERY_US);
@@ -116,10 +116,10 @@ static unsigned int kill_until_sent(pid_t workers[WORKERS])
 		workers[victim] = spawn(work, victim);
 
 		must(weir_queue_stat(queue, &stat));
-		if (stat.sent * 10 / jobs > tenths) {
-			tenths = stat.sent * 10 / jobs;
+		if (stat.sent * 4 / jobs > quarters) {
+			quarters = stat.sent * 4 / jobs;
 			printf("%3" PRIu64 "%% sent, %u workers killed\n",
-			       tenths * 10, kills + 1);
+			       quarters * 25, kills + 1);
 			fflush(stdout);
 		}
 	}

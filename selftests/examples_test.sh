@@ -21,6 +21,19 @@ shows()
 	done
 }
 
+test_checksum_files()
+{
+	prints "6 of 6 checksums right" "$build/examples/checksum_files"
+	printf 123456789 >digits
+	prints "e3069283  digits" "$build/examples/checksum_files" digits
+}
+
+test_crash_log()
+{
+	exits 0 "$build/examples/crash_log" .
+	shows "drain kept 10000 of 10000 lines"
+}
+
 test_disk_writer()
 {
 	exits 0 "$build/examples/disk_writer"
@@ -44,10 +57,24 @@ test_game_levels()
 	prints "12 matches, each on a new level that can be won" "$build/examples/game_levels"
 }
 
+test_heartbeat()
+{
+	exits 0 "$build/examples/heartbeat"
+	shows "listener 1: beat 5" "listener 2: beat 5"
+}
+
 test_iconv_handles()
 {
 	exits 0 "$build/examples/iconv_handles"
 	shows "30 of 30 conversions right"
+}
+
+test_kill_borrowers()
+{
+	exits 0 "$build/examples/kill_borrowers" pool 8
+	shows "buffers lost 0"
+	exits 0 "$build/examples/kill_borrowers" kernel 8
+	shows "buffers lost 0" "tasks lost 0"
 }
 
 test_kill_workers()
@@ -56,15 +83,41 @@ test_kill_workers()
 	shows "done 50000" "lost 0"
 }
 
+test_live_config()
+{
+	lines "jobs.capacity = 64" "work.time = 1ms" >settings.properties
+	exits 0 "$build/examples/live_config" settings.properties 20
+	shows "the queue has room for 64, by these settings:" "20 of 20 jobs done, 0 refused"
+}
+
 test_local_jobs()
 {
 	exits 0 "$build/examples/local_jobs" 100000
 	shows "sent 100000" "retried 109" "done 99995" "set aside 5" "lost or twice 0"
 }
 
+test_pipeline()
+{
+	prints "2000 of 2000 lines written in order" "$build/examples/pipeline" factors
+	file_has factors "1000001: 101 9901"
+}
+
+test_prefork_server()
+{
+	exits 0 "$build/examples/prefork_server"
+	shows "400 of 400 requests answered, through 8 segfaults"
+	contains "$out" "the poison request crashed 3 workers"
+}
+
 test_producer()
 {
 	prints "1000 events arrived in order" "$sources/producer.py"
+}
+
+test_switchboard()
+{
+	exits 0 "$build/examples/switchboard"
+	shows "Ada heard all 6 lines in order" "Grace heard all 6 lines in order"
 }
 
 test_uring_server()
