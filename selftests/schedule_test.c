@@ -107,6 +107,32 @@ TEST_F(manual, once)
 	EXPECT_EQ(1, self->probe.cleanups);
 }
 
+TEST_F(manual, near_and_distant_jobs_run_on_time_among_cancelled_ones)
+{
+	static struct probe probes[100];
+	struct weir_schedule *jobs[ARRAY_SIZE(probes)];
+	int64_t due[ARRAY_SIZE(probes)], step = SECOND / 4;
+	uint64_t seed = 3;
+
+	for (size_t i = 0; i < ARRAY_SIZE(probes); i++) {
+		int64_t delay = (1 + random_below(&seed, 20)) * step;
+		size_t other = random_below(&seed, i + 1);
+
+		jobs[i] = probe_add(self->s, &probes[i],
+				    TRIGGER(WEIR_AFTER(delay)), 0);
+		due[i] = i * step + delay;
+		if (due[other] > i * step && i % 2) {
+			weir_schedule_cancel(jobs[other]);
+			due[other] = WEIR_FOREVER;
+		}
+		pass(self->s, step);
+		for (size_t j = 0; j <= i; j++)
+			ASSERT_EQ(due[j] <= (i + 1) * step, probes[j].ended);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(probes); i++)
+		weir_schedule_put(jobs[i]);
+}
+
 TEST_F(manual, a_job_goes_on_without_its_handle)
 {
 	weir_schedule_put(
