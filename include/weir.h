@@ -51,6 +51,8 @@ int weir_open_local(struct weir **out);
  * callbacks then run here, or in the first later call that finds them due.
  */
 void weir_close(struct weir *w);
+/* The device's descriptor, for the calls of <linux/weir.h>. @w keeps it. */
+int weir_device_fd(struct weir *w);
 /* This thread's last failure. Valid until the thread's next call. */
 const char *weir_last_error(void);
 

@@ -7,6 +7,7 @@
  * writes what is left, and lets it be freed.
  */
 #include <linux/cred.h>
+#include <linux/file.h>
 #include <linux/module.h>
 #include <linux/sizes.h>
 #include <linux/slab.h>
@@ -321,6 +322,21 @@ static int drain_stat(struct weir_object *object, void __user *user)
 	return ret;
 }
 
+/* Its path may be of another mount namespace, or lead to another file by now. */
+static int drains_to(struct weir_object *object, unsigned long fd)
+{
+	struct file *file __free(fput) = fd > INT_MAX ? NULL : fget_raw(fd);
+	struct weir_drain *drain = file ? lock_drain(object) : ERR_PTR(-EBADF);
+	int ret = -EPERM;
+
+	if (IS_ERR(drain))
+		return PTR_ERR(drain);
+	if (is_callers(drain))
+		ret = file_inode(file) == file_inode(drain->sink.file);
+	mutex_unlock(&object->drain_lock);
+	return ret;
+}
+
 long weir_drain_ioctl(const struct weir_handle *handle, unsigned int cmd,
 		      void __user *user)
 {
@@ -332,6 +348,8 @@ long weir_drain_ioctl(const struct weir_handle *handle, unsigned int cmd,
 		return drain_flush(object, user);
 	if (cmd == WEIR_IOC_DRAIN_STAT)
 		return drain_stat(object, user);
+	if (cmd == WEIR_IOC_DRAINS_TO)
+		return drains_to(object, (unsigned long)user);
 	if (!(handle->access & WEIR_ACCESS_RECV))
 		return -EACCES;
 	if (cmd == WEIR_IOC_DRAIN)

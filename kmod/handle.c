@@ -161,6 +161,7 @@ static noinline long handle_control(struct weir_handle *handle,
 	case WEIR_IOC_DRAIN_STOP:
 	case WEIR_IOC_DRAIN_FLUSH:
 	case WEIR_IOC_DRAIN_STAT:
+	case WEIR_IOC_DRAINS_TO:
 		return weir_drain_ioctl(handle, cmd, user);
 	case WEIR_IOC_TIMER_ADD:
 	case WEIR_IOC_TIMER_MOVE:
@@ -168,6 +169,13 @@ static noinline long handle_control(struct weir_handle *handle,
 	case WEIR_IOC_TIMER_STAT:
 	case WEIR_IOC_TIMER_NEXT:
 		return weir_timer_ioctl(handle, cmd, user);
+	case WEIR_IOC_LINEAGE:
+	case WEIR_IOC_LIST:
+	case WEIR_IOC_FETCH:
+	case WEIR_IOC_FETCH_BUFFER:
+		return weir_export_ioctl(handle, cmd, user);
+	case WEIR_IOC_IMPORT:
+		return weir_import_ioctl(handle, user);
 	case WEIR_IOC_LEAVE:
 		if (arg)
 			return -EINVAL;

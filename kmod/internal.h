@@ -5,6 +5,7 @@
  * Locks, outermost first:
  *
  *	io_uring's uring_lock, epoll's mtx
+ *	the lock in namespace.c
  *	weir_object.drain_lock, then weir_drain.lock
  *	weir_object.timers_lock, then weir_timer.lock
  *	mmap_lock
@@ -90,9 +91,12 @@ struct weir_object {
 	struct mem_cgroup *memcg;
 
 	char name[WEIR_NAME_SIZE];
-	/* Both under the lock in names.c. */
+	/* These three are under the lock in names.c. */
+	struct weir_names *names; /* the table that it is in, or NULL */
 	struct rb_node name_node;
 	struct weir_owner owner;
+	struct list_head thaw_node; /* while its draft is being committed */
+	u64 origin;
 
 	/* Guards the next four, and is held throughout a repair. */
 	struct mutex roster_lock;
@@ -126,6 +130,7 @@ struct weir_relations {
 	struct weir_object *dead_letter;
 	struct weir_object *pool;
 	struct weir_object *topic;
+	bool in_draft;
 };
 
 /* An object that does not fit its cgroup is refused; nobody is killed for it. */
@@ -165,6 +170,8 @@ int weir_pool_add_block(struct weir_object *object, u32 nr);
 struct page *weir_pool_page(struct weir_object *object, u32 nr, u64 offset);
 struct page *weir_pool_buffer_page(struct weir_object *object, u32 index,
 				   u32 at, u32 *offset);
+int weir_pool_copy(struct weir_object *object, u32 index, void __user *user,
+		   u32 len, bool inwards);
 int weir_pool_populate(struct weir_object *object, struct vm_area_struct *vma);
 
 /* topic.c */
@@ -175,6 +182,11 @@ void weir_topic_stat(struct weir_object *object, struct weir_ioc_stat *stat);
 int weir_topic_remove(struct weir_object *object, bool force);
 int weir_topic_subscribe(struct weir_object *source, struct weir_object *queue);
 void weir_topic_unsubscribe(struct weir_object *queue);
+u64 weir_topic_pause(struct weir_object *object);
+void weir_topic_go_on(struct weir_object *object);
+int weir_topic_resume(struct weir_object *object, const struct weir_hold *hold,
+		      u32 priority);
+void weir_topic_set_ahead(struct weir_object *queue);
 
 /* names.c: names, owners and modes */
 
@@ -188,10 +200,38 @@ bool weir_owner_may_manage(struct weir_object *object, kuid_t maker);
 u32 weir_owner_access(struct weir_object *object);
 bool weir_owner_may_open(struct weir_object *object, u32 access);
 
-int weir_name_add(struct weir_object *object);
-struct weir_object *weir_name_find(const char *name);
-int weir_name_remove(const char *name, bool force);
-int weir_name_next(char *name);
+/* A name space's names, or a draft of some more. */
+struct weir_names {
+	refcount_t refs;
+	struct weir_names *target; /* of a draft */
+	/* Under the lock in names.c. */
+	struct rb_root root;
+	bool closed;
+};
+
+static inline struct weir_names *weir_names_get(struct weir_names *names)
+{
+	refcount_inc(&names->refs);
+	return names;
+}
+
+struct weir_names *weir_names_create(struct weir_names *target);
+void weir_names_put(struct weir_names *names);
+int weir_names_close(struct weir_names *names, bool force);
+int weir_names_commit(struct weir_names *draft, u64 origin);
+
+int weir_name_add(struct weir_names *names, struct weir_object *object);
+struct weir_object *weir_name_find(struct weir_names *names, const char *name);
+bool weir_name_is_beside(struct weir_object *object, struct weir_object *other);
+int weir_name_remove(struct weir_names *names, const char *name, bool force);
+int weir_name_next(struct weir_names *names, char *name);
+
+/* namespace.c */
+
+struct weir_names *weir_namespace_names(const struct inode *inode);
+int weir_namespace_command(unsigned int cmd, struct weir_ioc_name *args);
+int weir_namespace_init(const struct file_operations *fops);
+void weir_namespace_exit(void);
 
 /* handle.c: an object's descriptor */
 
@@ -210,6 +250,14 @@ struct file *weir_handle_file(struct weir_object *object, u32 access);
 struct weir_handle *weir_handle_of(struct file *file);
 int weir_install_fd(struct file *file);
 
+/* export.c and import.c: saving and restoring */
+
+long weir_export_ioctl(const struct weir_handle *handle, unsigned int cmd,
+		       void __user *user);
+long weir_import_ioctl(const struct weir_handle *handle,
+		       const void __user *user);
+void weir_import_thaw(struct weir_object *object);
+
 /* drain.c */
 
 long weir_drain_ioctl(const struct weir_handle *handle, unsigned int cmd,
@@ -220,6 +268,7 @@ void weir_drain_adopt(struct weir_object *object);
 
 long weir_timer_ioctl(const struct weir_handle *handle, unsigned int cmd,
 		      void __user *user);
+void weir_timer_start_all(struct weir_object *object);
 void weir_timer_remove_all(struct weir_object *object);
 
 /* fdinfo.c */

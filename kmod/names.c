@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The table of named objects, and who may do what with one. */
+/* Tables of named objects, and who may do what with one. */
 #include <linux/capability.h>
 #include <linux/cred.h>
 #include <linux/module.h>
 #include <linux/sched/signal.h>
+#include <linux/slab.h>
 
 #include "internal.h"
 
-/* Guards the table, and the owner of every object. */
+/* Guards every table, and the owner of every object. */
 static DEFINE_SPINLOCK(names_lock);
-static struct rb_root names = RB_ROOT;
 
 /* As with chown(2), one can only give an object to a group of one's own. */
 int weir_owner_check_gid(u32 gid, kgid_t *kgid)
@@ -106,16 +106,31 @@ static int compare_nodes(struct rb_node *a, const struct rb_node *b)
 	return compare_name(named(a)->name, b);
 }
 
-/* A name holds its object and the module, so that no message is unloaded. */
-int weir_name_add(struct weir_object *object)
+static void link_name(struct weir_names *names, struct weir_object *object)
 {
-	int ret = -EEXIST;
+	lockdep_assert_held(&names_lock);
+
+	rb_find_add(&object->name_node, &names->root, compare_nodes);
+	object->names = names;
+}
+
+static int check_vacant(struct weir_names *names, const char *name)
+{
+	if (names->closed)
+		return -ENODEV;
+	return rb_find(name, &names->root, compare_name) ? -EEXIST : 0;
+}
+
+/* A name holds its object and the module, so that no message is unloaded. */
+int weir_name_add(struct weir_names *names, struct weir_object *object)
+{
+	int ret;
 
 	spin_lock(&names_lock);
-	if (!rb_find_add(&object->name_node, &names, compare_nodes)) {
-		weir_object_get(object);
+	ret = check_vacant(names, object->name);
+	if (!ret) {
+		link_name(names, weir_object_get(object));
 		__module_get(THIS_MODULE);
-		ret = 0;
 	}
 	spin_unlock(&names_lock);
 	return ret;
@@ -127,48 +142,73 @@ static struct weir_object *get_named(const struct rb_node *node)
 }
 
 /* Returns a reference, or NULL. */
-struct weir_object *weir_name_find(const char *name)
+struct weir_object *weir_name_find(struct weir_names *names, const char *name)
 {
 	struct weir_object *object;
 
 	spin_lock(&names_lock);
-	object = get_named(rb_find(name, &names, compare_name));
+	object = get_named(rb_find(name, &names->root, compare_name));
 	spin_unlock(&names_lock);
 	return object;
 }
 
-int weir_name_remove(const char *name, bool force)
+/* Are both in the same table? */
+bool weir_name_is_beside(struct weir_object *object, struct weir_object *other)
 {
-	struct weir_object *object = weir_name_find(name);
+	bool beside;
+
+	spin_lock(&names_lock);
+	beside = object->names && object->names == other->names;
+	spin_unlock(&names_lock);
+	return beside;
+}
+
+/* The caller has a reference of its own. */
+static void unlink_name(struct weir_object *object)
+{
+	struct weir_names *names;
+
+	spin_lock(&names_lock);
+	names = object->names;
+	if (names)
+		rb_erase(&object->name_node, &names->root);
+	object->names = NULL;
+	spin_unlock(&names_lock);
+	if (names) {
+		weir_object_put(object);
+		module_put(THIS_MODULE);
+	}
+}
+
+/* Only one caller can succeed. */
+static int end_object(struct weir_object *object, bool force)
+{
+	return object->topic ? weir_topic_remove(object, force) :
+			       weir_core_remove(&object->core, force);
+}
+
+int weir_name_remove(struct weir_names *names, const char *name, bool force)
+{
+	struct weir_object *object = weir_name_find(names, name);
 	int ret;
 
 	if (!object)
 		return -ENOENT;
-	/* Only one caller can succeed here. */
-	if (!weir_owner_is_caller(object))
-		ret = -EPERM;
-	else if (object->topic)
-		ret = weir_topic_remove(object, force);
-	else
-		ret = weir_core_remove(&object->core, force);
-	if (!ret) {
-		spin_lock(&names_lock);
-		rb_erase(&object->name_node, &names);
-		spin_unlock(&names_lock);
-		weir_object_put(object);
-		module_put(THIS_MODULE);
-	}
+	ret = weir_owner_is_caller(object) ? end_object(object, force) : -EPERM;
+	if (!ret)
+		unlink_name(object);
 	weir_object_put(object);
 	return ret;
 }
 
-static struct weir_object *find_after(const char *name)
+static struct weir_object *find_after(struct weir_names *names,
+				      const char *name)
 {
 	struct rb_node *node, *after = NULL;
 	struct weir_object *object;
 
 	spin_lock(&names_lock);
-	for (node = names.rb_node; node;) {
+	for (node = names->root.rb_node; node;) {
 		if (compare_name(name, node) < 0) {
 			after = node;
 			node = node->rb_left;
@@ -182,13 +222,13 @@ static struct weir_object *find_after(const char *name)
 }
 
 /* Moves @name to the next one that the caller may open. */
-int weir_name_next(char *name)
+int weir_name_next(struct weir_names *names, char *name)
 {
 	struct weir_object *object;
 	bool visible;
 
 	do {
-		object = find_after(name);
+		object = find_after(names, name);
 		if (!object)
 			return -ENOENT;
 		memcpy(name, object->name, WEIR_NAME_SIZE);
@@ -198,4 +238,78 @@ int weir_name_next(char *name)
 		cond_resched();
 	} while (!visible);
 	return 0;
+}
+
+/* With a @target it is a draft. Returns NULL without the memory. */
+struct weir_names *weir_names_create(struct weir_names *target)
+{
+	struct weir_names *names = kzalloc(sizeof(*names), GFP_KERNEL_ACCOUNT);
+
+	if (!names)
+		return NULL;
+	refcount_set(&names->refs, 1);
+	names->target = target ? weir_names_get(target) : NULL;
+	return names;
+}
+
+/* The last reference goes only once the table is empty. */
+void weir_names_put(struct weir_names *names)
+{
+	while (names && refcount_dec_and_test(&names->refs)) {
+		struct weir_names *target = names->target;
+
+		kfree(names);
+		names = target;
+	}
+}
+
+/* Refuses new names from now on. With @force, removes those that there are. */
+int weir_names_close(struct weir_names *names, bool force)
+{
+	struct weir_object *object;
+	bool closes;
+
+	spin_lock(&names_lock);
+	closes = force || RB_EMPTY_ROOT(&names->root);
+	WRITE_ONCE(names->closed, closes);
+	spin_unlock(&names_lock);
+	if (!closes)
+		return -ENOTEMPTY;
+
+	while ((object = find_after(names, ""))) {
+		end_object(object, true);
+		unlink_name(object);
+		weir_object_put(object);
+		cond_resched();
+	}
+	return 0;
+}
+
+/* Moves all of a draft's names to its target, or none, and thaws the objects. */
+int weir_names_commit(struct weir_names *draft, u64 origin)
+{
+	struct weir_object *object, *next;
+	struct rb_node *node;
+	LIST_HEAD(moved);
+	int ret;
+
+	spin_lock(&names_lock);
+	ret = draft->target->closed ? -ENODEV : 0;
+	for (node = rb_first(&draft->root); node && !ret; node = rb_next(node))
+		ret = check_vacant(draft->target, named(node)->name);
+	while (!ret && (node = rb_first(&draft->root))) {
+		object = get_named(node);
+		rb_erase(node, &draft->root);
+		WRITE_ONCE(object->origin, origin);
+		link_name(draft->target, object);
+		list_add_tail(&object->thaw_node, &moved);
+	}
+	spin_unlock(&names_lock);
+
+	list_for_each_entry_safe(object, next, &moved, thaw_node) {
+		weir_import_thaw(object);
+		weir_object_put(object);
+		cond_resched();
+	}
+	return ret;
 }

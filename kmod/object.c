@@ -189,6 +189,7 @@ struct weir_object *weir_object_create(const char *name,
 
 	weir_core_init(&object->core, config, atomic64_inc_return(&last_id),
 		       get_random_u64());
+	object->core.frozen = relations->in_draft;
 	object->core.dead_letter = get_core(relations->dead_letter);
 	/* An executor's cells are not parcels, so it keeps its pool itself. */
 	if (!relations->crew)

@@ -8,6 +8,7 @@
 #include <linux/highmem.h>
 #include <linux/mm.h>
 #include <linux/sched/mm.h>
+#include <linux/sched/signal.h>
 #include <linux/sizes.h>
 #include <linux/slab.h>
 
@@ -112,6 +113,33 @@ struct page *weir_pool_buffer_page(struct weir_object *object, u32 index,
 
 	*offset = offset_in_page(byte);
 	return weir_pool_page(object, nr, byte);
+}
+
+/* Copies the first @len bytes of a buffer that exists, to or from @user. */
+int weir_pool_copy(struct weir_object *object, u32 index, void __user *user,
+		   u32 len, bool inwards)
+{
+	index = array_index_nospec(index, weir_core_newest(&object->core)->end);
+	for (u32 at = 0, part, offset; at < len; at += part) {
+		struct page *page =
+			weir_pool_buffer_page(object, index, at, &offset);
+		bool faulted;
+		void *data;
+
+		if (!page)
+			return -ENOMEM;
+		if (fatal_signal_pending(current))
+			return -EINTR;
+		part = min_t(u32, len - at, PAGE_SIZE - offset);
+		data = kmap_local_page(page) + offset;
+		faulted = inwards ? copy_from_user(data, user + at, part) :
+				    copy_to_user(user + at, data, part);
+		kunmap_local(data);
+		if (faulted)
+			return -EFAULT;
+		cond_resched();
+	}
+	return 0;
 }
 
 /* Maps an eager pool's buffers now, so that nobody faults on one later. */

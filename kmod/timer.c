@@ -132,6 +132,18 @@ void weir_timer_remove_all(struct weir_object *object)
 	}
 }
 
+/* For an object that has thawed. A tick that is not due does nothing. */
+void weir_timer_start_all(struct weir_object *object)
+{
+	guard(mutex)(&object->timers_lock);
+
+	for (struct rb_node *node = rb_first(&object->timers); node;
+	     node = rb_next(node)) {
+		weir_labour_start(&timer_of(node)->labour);
+		cond_resched();
+	}
+}
+
 static bool has_ended(struct weir_timer *timer)
 {
 	guard(mutex)(&timer->lock);

@@ -85,7 +85,7 @@ static bool tick(struct weir_labour *labour)
 
 	/* It may have been moved since its clock rang. */
 	late = ktime_get() - timer->due;
-	if (!timer->due || late < 0)
+	if (!timer->due || late < 0 || READ_ONCE(timer->object->core.frozen))
 		return false;
 
 	ret = deliver(timer);

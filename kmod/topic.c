@@ -22,7 +22,9 @@ struct weir_topic {
 	u32 count;
 	struct weir_waiter inbox;
 	bool holding; /* @inbox has the message that is going out */
+	bool resumed; /* and that is a restored one, which is yet to start */
 	bool ended;
+	u64 turn; /* messages that have been in @inbox */
 };
 
 struct weir_subscription {
@@ -30,6 +32,7 @@ struct weir_subscription {
 	struct weir_topic *topic;
 	struct weir_core *queue;
 	struct weir_waiter sender;
+	bool ahead; /* it had the resumed message before that was saved */
 };
 
 static void wake_subscription(struct weir_waiter *waiter)
@@ -50,6 +53,8 @@ static void fan_out(struct weir_topic *topic)
 	list_for_each_entry(subscription, &topic->subscriptions, node) {
 		struct weir_waiter *sender = &subscription->sender;
 
+		if (topic->resumed && subscription->ahead)
+			continue;
 		sender->payload = hold->data;
 		sender->len = hold->len;
 		sender->priority = weir_word_priority(hold->word);
@@ -91,6 +96,12 @@ void weir_host_pump(struct weir_core *core)
 
 	guard(mutex)(&topic->lock);
 
+	if (READ_ONCE(core->frozen))
+		return;
+	if (topic->resumed) {
+		fan_out(topic);
+		topic->resumed = false;
+	}
 	/* Pairs with wake_subscription(): the lines are done with the message. */
 	while (!atomic_read_acquire(&topic->waiting)) {
 		if (topic->holding)
@@ -102,6 +113,7 @@ void weir_host_pump(struct weir_core *core)
 				end_topic(topic);
 			break;
 		}
+		topic->turn++;
 		fan_out(topic);
 	}
 }
@@ -199,4 +211,64 @@ void weir_topic_unsubscribe(struct weir_object *queue)
 	weir_line_leave(subscription->queue, &subscription->sender, -EIDRM);
 	mutex_unlock(&topic->lock);
 	kfree(subscription);
+}
+
+/* The topic that @object is or subscribes to, or NULL. */
+static struct weir_topic *topic_near(struct weir_object *object)
+{
+	return object->source ? object->source->topic : object->topic;
+}
+
+/* Holds that topic's pump until weir_topic_go_on(). Returns weir_ioc_list.turn. */
+u64 weir_topic_pause(struct weir_object *object)
+{
+	struct weir_subscription *subscription = object->subscription;
+	struct weir_topic *topic = topic_near(object);
+
+	if (!topic)
+		return 0;
+	mutex_lock(&topic->lock);
+	if (!subscription)
+		return topic->turn;
+	if (topic->resumed)
+		return topic->turn - !subscription->ahead;
+
+	guard(mutex)(&object->core.lock);
+
+	return topic->turn - (subscription->sender.result == WEIR_PARKED);
+}
+
+void weir_topic_go_on(struct weir_object *object)
+{
+	if (topic_near(object))
+		mutex_unlock(&topic_near(object)->lock);
+}
+
+/* Takes over a held cell of a frozen topic, as the first message to go out. */
+int weir_topic_resume(struct weir_object *object, const struct weir_hold *hold,
+		      u32 priority)
+{
+	struct weir_topic *topic = object->topic;
+	struct weir_core *core = &object->core;
+
+	guard(mutex)(&topic->lock);
+	guard(mutex)(&core->lock);
+
+	if (!core->frozen || topic->holding)
+		return -EBUSY;
+	topic->inbox.hold = *hold;
+	weir_store_rename(core, &topic->inbox.hold, WEIR_READY_RING(priority),
+			  WEIR_CORE_MEMBER);
+	core->counters.adopted++;
+	topic->holding = true;
+	topic->resumed = true;
+	topic->turn++;
+	return 0;
+}
+
+void weir_topic_set_ahead(struct weir_object *queue)
+{
+	guard(mutex)(&queue->subscription->topic->lock);
+
+	queue->subscription->ahead = true;
 }

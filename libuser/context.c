@@ -91,7 +91,7 @@ static int fail_device(int error, const char *device)
 	case ENXIO:
 		return weir_fail(
 			error,
-			"no driver is behind %s: load the module with 'modprobe weir'",
+			"no driver is behind %s: load the module with 'modprobe weir'; or it was the node of a name space that has been removed",
 			device);
 	case EACCES:
 	case EPERM:
@@ -153,6 +153,11 @@ void weir_close(struct weir *w)
 	weir_context_put(w);
 }
 
+int weir_device_fd(struct weir *w)
+{
+	return w->local ? weir_fail_local("descriptors") : w->fd;
+}
+
 int weir_fail_local(const char *what)
 {
 	return weir_fail(-EOPNOTSUPP,
@@ -196,6 +201,8 @@ int weir_fail_name(int error, const char *noun, const char *name)
 			name);
 	case EPERM:
 		return weir_fail(error, "only its owner may remove '%s'", name);
+	case ENODEV:
+		return weir_fail(error, "this name space has been removed");
 	case ENOTEMPTY:
 		return weir_fail(
 			error,
@@ -264,7 +271,7 @@ int weir_next_name(struct weir *w, char name[WEIR_NAME_MAX + 1])
 		return ret;
 	ret = weir_ioctl(w->fd, WEIR_IOC_NEXT_NAME, (uintptr_t)&args);
 	if (ret)
-		return ret == -ENOENT ? 0 : weir_fail_errno(ret);
+		return ret == -ENOENT ? 0 : weir_fail_name(ret, ANY_NOUN, name);
 	memcpy(name, args.name, WEIR_NAME_SIZE);
 	return 1;
 }

@@ -114,6 +114,7 @@ struct weir_counters {
 	u64 discarded; /* dropped instead of being accepted */
 	u64 evicted; /* dropped after being accepted */
 	u64 dead_lettered;
+	u64 adopted; /* restored without passing through a ring */
 	u64 withdrawn; /* free cells that were got, but not handed out */
 };
 
@@ -198,6 +199,7 @@ struct weir_core {
 	bool terminated; /* refuses new sends */
 	bool sealed; /* and the parked ones have gone in */
 	bool removed;
+	bool frozen; /* it is being restored, and serves nobody yet */
 
 	/* Where the search for holders of messages goes on; see state.c. */
 	u32 holder_cursor[2];
@@ -405,6 +407,8 @@ void weir_crew_stat(struct weir_core *core, struct weir_ioc_crew_stat *stat);
 /* retry.c: messages that come back */
 int weir_retry_return(struct weir_core *core, struct weir_hold *hold,
 		      bool charged, ktime_t due);
+int weir_retry_adopt(struct weir_core *core, struct weir_hold *hold, u32 ring,
+		     u32 deliveries, ktime_t due);
 void weir_retry_undo(struct weir_core *core, struct weir_hold *hold);
 int weir_retry_get(struct weir_core *core, u32 priority, u32 member, u32 room,
 		   struct weir_hold *hold);

@@ -245,6 +245,8 @@ int weir_grant(struct weir_core *core, struct weir_waiter *waiter)
 		return -EIDRM;
 	if (waiter->want == WEIR_WANT_SEAL)
 		return weir_state_seal(core, true);
+	if (core->frozen)
+		return -EAGAIN;
 	if (waiter->side == WEIR_SENDERS)
 		return grant_room(core, waiter);
 	if (core->crew && waiter->member &&

@@ -40,6 +40,9 @@ static u32 wanted_flags(struct weir_core *core)
 	    (config->flags & WEIR_CONFIG_ELASTIC &&
 	     config->capacity < config->max_capacity))
 		flags |= WEIR_FLAG_POLICY;
+	if (core->frozen)
+		flags |= WEIR_FLAG_ASK(WEIR_SENDERS) |
+			 WEIR_FLAG_ASK(WEIR_RECEIVERS);
 	if (core->removed)
 		flags |= WEIR_FLAG_REMOVED | WEIR_FLAG_ASK(WEIR_SENDERS) |
 			 WEIR_FLAG_ASK(WEIR_RECEIVERS);
@@ -160,7 +163,7 @@ void weir_line_serve(struct weir_core *core)
 	/* Raise the flags, then look: a put after the look will kick. */
 	weir_line_publish(core, core->flags | wanted_flags(core));
 
-	if (core->crew)
+	if (core->crew && (!core->frozen || core->removed))
 		weir_crew_serve(core);
 	weir_store_trim(core);
 	serve_side(core, WEIR_SENDERS);

@@ -50,6 +50,14 @@ static bool dead_letter(struct weir_core *core, u32 index)
 	return true;
 }
 
+static void delay(struct weir_core *core, struct weir_cell_alarm *alarm,
+		  ktime_t due)
+{
+	weir_store_note(core, alarm->index)->next = WEIR_NOTE_DELAYED;
+	core->delayed++;
+	weir_alarm_set(core, &alarm->alarm, due, delay_passed);
+}
+
 /*
  * Takes over a held message, to deliver it again at @due, or at once if that is
  * 0. One that is not @charged goes first, as if it had never left. On failure
@@ -94,12 +102,32 @@ int weir_retry_return(struct weir_core *core, struct weir_hold *hold,
 		else if (!dead_letter(core, hold->index))
 			weir_list_add(core, &core->aside, hold->index, false);
 	} else if (due) {
-		note->next = WEIR_NOTE_DELAYED;
-		core->delayed++;
-		weir_alarm_set(core, &alarm->alarm, due, delay_passed);
+		delay(core, alarm, due);
 	} else {
 		deliver_again(core, hold->index, !charged);
 	}
+	return 0;
+}
+
+/* The same for a restored message, which goes last and to no dead-letter queue. */
+int weir_retry_adopt(struct weir_core *core, struct weir_hold *hold, u32 ring,
+		     u32 deliveries, ktime_t due)
+{
+	struct weir_note *note = weir_store_note(core, hold->index);
+	struct weir_cell_alarm *alarm = NULL;
+	int ret = due ? weir_store_alarm(core, hold->index, &alarm) : 0;
+
+	if (ret || note->next != WEIR_NOTE_ABROAD)
+		return ret ?: -EUCLEAN;
+	note->deliveries = min(deliveries, U32_MAX - 1);
+	weir_store_rename(core, hold, ring, WEIR_CORE_MEMBER);
+	core->counters.adopted++;
+	if (note->deliveries >= core->config.max_deliveries)
+		weir_list_add(core, &core->aside, hold->index, false);
+	else if (due)
+		delay(core, alarm, due);
+	else
+		deliver_again(core, hold->index, false);
 	return 0;
 }
 

@@ -469,4 +469,108 @@ struct weir_ioc_usage {
 
 #define WEIR_IOC_USAGE _IOR(WEIR_IOC_TYPE, 0x70, struct weir_ioc_usage)
 
+/* Name spaces, on /dev/weir. The node of one is in /dev, named with this prefix. */
+
+#define WEIR_NAMESPACE_PREFIX "weir-"
+
+#define WEIR_IOC_NAMESPACE_ADD _IOW(WEIR_IOC_TYPE, 0x60, struct weir_ioc_name)
+#define WEIR_IOC_NAMESPACE_REMOVE \
+	_IOW(WEIR_IOC_TYPE, 0x61, struct weir_ioc_name)
+#define WEIR_IOC_NAMESPACE_NEXT _IOWR(WEIR_IOC_TYPE, 0x62, struct weir_ioc_name)
+
+/* Saving and restoring. */
+
+#define WEIR_UNNAMED_DEAD_LETTER (1U << 0)
+#define WEIR_UNNAMED_POOL (1U << 1)
+#define WEIR_UNNAMED_TOPIC (1U << 2)
+
+struct weir_ioc_lineage {
+	__aligned_u64 origin; /* what its draft was committed with, or 0 */
+	__u32 unnamed; /* relations that have no name in its name space */
+	__u32 pad;
+};
+
+/* Where a message was when it was listed. */
+struct weir_ioc_place {
+	__aligned_u64 key;
+	__u32 cell;
+	__u32 pad;
+};
+
+struct weir_ioc_list {
+	__aligned_u64 places;
+	/* Out: how many messages a topic has begun, or a subscription is past. */
+	__aligned_u64 turn;
+	__u32 count; /* in: the room at @places; out: how many there are */
+	__u32 pad;
+};
+
+#define WEIR_MESSAGE_QUEUED 0
+#define WEIR_MESSAGE_RETURNED 1 /* or taken: it goes before those queued */
+#define WEIR_MESSAGE_DELAYED 2
+#define WEIR_MESSAGE_ASIDE 3
+#define WEIR_MESSAGE_OUTGOING 4 /* a topic's, which some subscribers have */
+
+#define WEIR_MESSAGE_HAS_BUFFERS (1U << 0) /* a task that cannot be imported */
+
+/*
+ * Followed by @len bytes, and padding to a multiple of eight. Those of a task are
+ * its name, in WEIR_TASK_NAME_SIZE bytes, and its payload. Those of a buffer are
+ * a weir_ioc_parcel from FETCH, and a weir_ioc_buffer for IMPORT.
+ */
+struct weir_ioc_message {
+	__s64 delay_ns;
+	__u32 len;
+	__u32 deliveries; /* so far */
+	__u32 priority;
+	__u16 state; /* WEIR_MESSAGE_* */
+	__u16 flags;
+};
+
+#define WEIR_MESSAGE_SIZE(len) \
+	(sizeof(struct weir_ioc_message) + (((len) + 7) & ~7UL))
+
+/* @cell and @key name a buffer for as long as queues carry it. */
+struct weir_ioc_parcel {
+	__aligned_u64 tag;
+	__aligned_u64 key;
+	__u32 cell;
+	__u32 len;
+};
+
+struct weir_ioc_buffer {
+	struct weir_ioc_parcel parcel;
+	__aligned_u64 data;
+};
+
+struct weir_ioc_fetch {
+	__aligned_u64 places;
+	__aligned_u64 data;
+	__u32 count; /* of places; out: how many it dealt with */
+	__u32 size; /* the room at @data; out: how much it used */
+};
+
+/* This subscription has had its topic's outgoing message. */
+#define WEIR_IMPORT_AHEAD (1U << 0)
+
+struct weir_ioc_import {
+	__aligned_u64 data;
+	__u32 size;
+	__u32 flags; /* WEIR_IMPORT_* */
+	__s32 pool_fd; /* for a bound object */
+	__u32 pad;
+};
+
+/* On the device; and on the descriptor that DRAFT returns, with the origin. */
+#define WEIR_IOC_DRAFT _IO(WEIR_IOC_TYPE, 0x63)
+#define WEIR_IOC_COMMIT _IOW(WEIR_IOC_TYPE, 0x64, __u64)
+
+/* On an object. DRAINS_TO takes a descriptor by value. */
+#define WEIR_IOC_LINEAGE _IOR(WEIR_IOC_TYPE, 0x65, struct weir_ioc_lineage)
+#define WEIR_IOC_LIST _IOWR(WEIR_IOC_TYPE, 0x66, struct weir_ioc_list)
+#define WEIR_IOC_FETCH _IOWR(WEIR_IOC_TYPE, 0x67, struct weir_ioc_fetch)
+#define WEIR_IOC_FETCH_BUFFER _IOW(WEIR_IOC_TYPE, 0x68, struct weir_ioc_buffer)
+#define WEIR_IOC_IMPORT _IOW(WEIR_IOC_TYPE, 0x69, struct weir_ioc_import)
+#define WEIR_IOC_DRAINS_TO _IO(WEIR_IOC_TYPE, 0x6a)
+
 #endif /* _UAPI_LINUX_WEIR_H */
