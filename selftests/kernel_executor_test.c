@@ -443,7 +443,7 @@ TEST_F(kernel, does_not_write_for_a_user_who_may_only_read)
 }
 
 /* Returns 0 if there is no such workqueue. */
-static long max_active(void)
+static long concurrency(void)
 {
 	glob_t found;
 	long value;
@@ -460,14 +460,14 @@ static long max_active(void)
 
 TEST_F(kernel, its_workqueue_shows_under_its_name)
 {
-	WAIT_UNTIL(!max_active());
+	WAIT_UNTIL(!concurrency());
 	crew_create(SCENE_NAME, CREW(WEIR_SINGLE, .max_workers = 3));
-	EXPECT_EQ(3, max_active());
+	EXPECT_EQ(3, concurrency());
 	CREW_SET(.fields = WEIR_SET_MAX_WORKERS, .max_workers = 9);
-	EXPECT_EQ(9, max_active());
+	EXPECT_EQ(9, concurrency());
 	ASSERT_EQ(0, weir_unlink(crew.w, SCENE_NAME, 0));
 	weir_executor_close(crew.ex);
-	WAIT_UNTIL(!max_active());
+	WAIT_UNTIL(!concurrency());
 }
 
 static atomic_uint counted, unknown;

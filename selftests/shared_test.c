@@ -452,6 +452,13 @@ TEST_F(shared, closing_a_handle_cancels_its_futures_but_not_its_tasks)
 	crew_wait_for_empty();
 }
 
+static int storm_size(int usual)
+{
+	const char *given = getenv("WEIR_STORM");
+
+	return given ? atoi(given) : scaled(usual);
+}
+
 /* Counts its rounds, until the gate opens. */
 static int keep_echoing(void *rounds)
 {
@@ -473,7 +480,7 @@ TEST_F_TIMEOUT(shared, survivors_of_a_storm_get_each_result_once, 120)
 	victims[0] = start_worker();
 	victims[1] = start_worker();
 	victims[2] = child_start(keep_echoing, &rounds[1]);
-	for (int i = 0; i < atoi(getenv("WEIR_STORM") ?: "30"); i++) {
+	for (int i = 0; i < storm_size(30); i++) {
 		unsigned int before = rounds[0], which = random_below(&seed, 3);
 
 		WAIT_UNTIL(rounds[0] > before && crew_stat().workers == 2);
@@ -566,8 +573,7 @@ TEST_F_TIMEOUT(shared, a_scribble_harms_no_other_executor, 120)
 
 	crew_create(NULL, CREW(WEIR_SINGLE));
 	bystander = crew.ex;
-	for (int round = 1; round <= atoi(getenv("WEIR_STORM") ?: "12");
-	     round++) {
+	for (int round = 1; round <= storm_size(12); round++) {
 		struct weir_executor *served;
 		struct call worker;
 
