@@ -70,6 +70,7 @@ enum weir_value_type {
 	WEIR_VALUE_GROUP, /* a name or a number */
 	WEIR_VALUE_OVERFLOW, /* enum weir_overflow: discard-oldest */
 	WEIR_VALUE_POLICY, /* enum weir_policy: caller-runs */
+	WEIR_VALUE_USER, /* a name or a number */
 };
 
 /* For text from anywhere, such as an option. It allows no space round it. */
@@ -96,6 +97,12 @@ int weir_config_size(const struct weir_config *config, const char *key,
 		     uint64_t *bytes);
 int weir_config_mode(const struct weir_config *config, const char *key,
 		     mode_t *mode);
+/* *@place is that of the value in @words, a list that ends with NULL. */
+int weir_config_choice(const struct weir_config *config, const char *key,
+		       const char *const *words, unsigned int *place);
+/* *@text is for the caller to free(). This one can also give -ENOMEM. */
+int weir_config_text(const struct weir_config *config, const char *key,
+		     char **text);
 
 /* Checks of the program's own */
 
@@ -138,6 +145,8 @@ struct weir_listener;
 #define WEIR_WATCH_NO_THREAD (1U << 1)
 /* The path need not exist yet. */
 #define WEIR_WATCH_OPTIONAL (1U << 2)
+/* Start whatever is wrong with the path or the file, and report that. */
+#define WEIR_WATCH_LENIENT (1U << 3)
 
 /* Zero in any field but @size asks for its default. */
 struct weir_watch_opts {

@@ -2,12 +2,14 @@
 /* Numbers, sizes, durations, modes, groups and policies, read from text. */
 #include <grp.h>
 #include <inttypes.h>
+#include <pwd.h>
 #include <sys/stat.h>
 
 #include "properties.h"
 
 #define NBSP "\xc2\xa0"
-#define GROUP_BYTES_MAX (16 << 20)
+#define ACCOUNT_BYTES_MAX (16 << 20)
+#define WORDS_MAX 8
 
 struct word {
 	const char *text;
@@ -112,22 +114,42 @@ static bool parse_quantity(const char *text, const struct word *units,
 	       !__builtin_add_overflow(*value, fraction / divisor, value);
 }
 
-static bool parse_group(const char *text, int64_t *gid)
+/* These return 0, ENOENT, or ERANGE for too little @room. */
+static int find_group(const char *name, char *room, size_t size, int64_t *id)
 {
 	struct group group, *found = NULL;
+	int error = getgrnam_r(name, &group, room, size, &found);
+
+	if (!found)
+		return error ?: ENOENT;
+	*id = group.gr_gid;
+	return 0;
+}
+
+static int find_user(const char *name, char *room, size_t size, int64_t *id)
+{
+	struct passwd user, *found = NULL;
+	int error = getpwnam_r(name, &user, room, size, &found);
+
+	if (!found)
+		return error ?: ENOENT;
+	*id = user.pw_uid;
+	return 0;
+}
+
+static bool parse_account(const char *text, typeof(find_user) *find,
+			  int64_t *id)
+{
 	int error = ERANGE;
 
-	for (size_t size = 1024; error == ERANGE && size <= GROUP_BYTES_MAX;
+	for (size_t size = 1024; error == ERANGE && size <= ACCOUNT_BYTES_MAX;
 	     size *= 4) {
 		char *room = malloc(size);
 
-		error = room ? getgrnam_r(text, &group, room, size, &found) :
-			       ENOMEM;
+		error = room ? find(text, room, size, id) : ENOMEM;
 		free(room);
 	}
-	if (found)
-		*gid = group.gr_gid;
-	return found || (parse_number(text, 10, 1, gid) && *gid < (gid_t)-1);
+	return !error || (parse_number(text, 10, 1, id) && *id < (id_t)-1);
 }
 
 static const struct {
@@ -144,6 +166,7 @@ static const struct {
 				  overflows },
 	[WEIR_VALUE_POLICY] = { "wait, abort, discard, discard-oldest, caller-runs or handler",
 				policies },
+	[WEIR_VALUE_USER] = { "the name or number of a user", NULL },
 };
 
 static bool parse(enum weir_value_type type, const char *text, int64_t *value)
@@ -162,10 +185,35 @@ static bool parse(enum weir_value_type type, const char *text, int64_t *value)
 	case WEIR_VALUE_MODE:
 		return parse_number(text, 8, 1, value) && *value <= ACCESSPERMS;
 	case WEIR_VALUE_GROUP:
-		return parse_group(text, value);
+		return parse_account(text, find_group, value);
+	case WEIR_VALUE_USER:
+		return parse_account(text, find_user, value);
 	default:
 		return parse_word(text, types[type].words, strcasecmp, value);
 	}
+}
+
+static int fail_value(const char *text, const char *wanted,
+		      const char *const *words)
+{
+	const char *meant = weir_config_suggest(text, words);
+
+	return weir_fail(-EINVAL, "'%s' is not %s%s%s%s", weir_quote(text),
+			 wanted, meant ? "; did you mean '" : "", meant ?: "",
+			 meant ? "'?" : "");
+}
+
+static int fail_type(enum weir_value_type type, const char *text)
+{
+	const struct word *word = types[type].words;
+	const char *words[WORDS_MAX + 1] = {};
+
+	/* "on" is too short to be told from a slip for "no". */
+	for (int i = 0; word && word->text && i < WORDS_MAX; word++) {
+		if (strlen(word->text) > 2)
+			words[i++] = word->text;
+	}
+	return fail_value(text, types[type].wanted, words);
 }
 
 int weir_value_parse(enum weir_value_type type, const char *text,
@@ -177,8 +225,7 @@ int weir_value_parse(enum weir_value_type type, const char *text,
 		return weir_fail(-EINVAL,
 				 "the type is unknown, or a pointer is null");
 	if (!parse(type, text, &parsed))
-		return weir_fail(-EINVAL, "'%s' is not %s", weir_quote(text),
-				 types[type].wanted);
+		return fail_type(type, text);
 	*value = parsed;
 	return 0;
 }
@@ -217,27 +264,75 @@ char *weir_trimmed(const char *text)
 	return strndup(text, end - text);
 }
 
-int weir_config_value(const struct weir_config *config, const char *key,
-		      enum weir_value_type type, int64_t *value)
+int weir_config_text(const struct weir_config *config, const char *key,
+		     char **text)
 {
 	const char *written = weir_config_string(config, key, NULL);
-	char *text;
-	int ret;
+	char *trimmed;
 
 	if (!written)
 		return 0;
-	text = weir_trimmed(written);
-	if (!text)
+	trimmed = weir_trimmed(written);
+	if (!trimmed)
 		return weir_fail_errno(-ENOMEM);
-	ret = weir_value_parse(type, text, value);
+	*text = trimmed;
+	return 1;
+}
+
+/* Frees @text, and puts the place before the last error if there was an @error. */
+static int conclude(const struct weir_config *config, const char *key,
+		    char *text, int error)
+{
+	if (error)
+		weir_config_fail(config, key, "%s%s", weir_last_error(),
+				 strchr(text, '#') ?
+					 "; a comment needs a line of its own" :
+					 "");
 	free(text);
-	if (!ret)
-		return 1;
-	weir_config_fail(config, key, "%s%s", weir_last_error(),
-			 strchr(written, '#') ?
-				 "; a comment needs a line of its own" :
-				 "");
-	return -EINVAL;
+	return error ?: 1;
+}
+
+int weir_config_value(const struct weir_config *config, const char *key,
+		      enum weir_value_type type, int64_t *value)
+{
+	char *text;
+	int ret = weir_config_text(config, key, &text);
+
+	if (ret <= 0)
+		return ret;
+	return conclude(config, key, text, weir_value_parse(type, text, value));
+}
+
+static int choose(const char *text, const char *const *words,
+		  unsigned int *place)
+{
+	char wanted[128] = "";
+
+	for (unsigned int i = 0; words[i]; i++) {
+		size_t len = strlen(wanted);
+
+		if (!strcasecmp(words[i], text)) {
+			*place = i;
+			return 0;
+		}
+		snprintf(wanted + len, sizeof(wanted) - len, "%s%s",
+			 !i	      ? "" :
+			 words[i + 1] ? ", " :
+					" or ",
+			 words[i]);
+	}
+	return fail_value(text, wanted, words);
+}
+
+int weir_config_choice(const struct weir_config *config, const char *key,
+		       const char *const *words, unsigned int *place)
+{
+	char *text;
+	int ret = weir_config_text(config, key, &text);
+
+	if (ret <= 0)
+		return ret;
+	return conclude(config, key, text, choose(text, words, place));
 }
 
 int weir_config_integer(const struct weir_config *config, const char *key,

@@ -7,8 +7,9 @@
 #include "watch.h"
 #include "own_thread.h"
 
-#define KNOWN_FLAGS \
-	(WEIR_WATCH_FOLDER | WEIR_WATCH_NO_THREAD | WEIR_WATCH_OPTIONAL)
+#define KNOWN_FLAGS                                                       \
+	(WEIR_WATCH_FOLDER | WEIR_WATCH_NO_THREAD | WEIR_WATCH_OPTIONAL | \
+	 WEIR_WATCH_LENIENT)
 #define DEFAULT_WAIT_NS (5 * NSEC_PER_SEC)
 
 int weir_watch_lock(struct weir_watch *watch)
@@ -38,7 +39,8 @@ void weir_watch_report(struct weir_watch *watch,
 {
 	char message[256];
 
-	if (watch->starting && !(source && source->name)) {
+	if (watch->starting && !(source && source->name) &&
+	    !(watch->opts.flags & WEIR_WATCH_LENIENT)) {
 		if (error != -ENOENT ||
 		    !(watch->opts.flags & WEIR_WATCH_OPTIONAL))
 			watch->start_error = error;
@@ -225,7 +227,8 @@ static int read_initial_values(struct weir_watch *watch)
 	} while ((unsettled || watch->folder.error == -EAGAIN) &&
 		 await_work(watch, deadline) != -ETIMEDOUT);
 	watch->starting = false;
-	if (unsettled && !weir_watch_is_folder(watch))
+	if (unsettled &&
+	    !(watch->opts.flags & (WEIR_WATCH_FOLDER | WEIR_WATCH_LENIENT)))
 		return weir_source_fail_busy(unsettled);
 	return 0;
 }
