@@ -30,6 +30,7 @@ DATA_FILES = \
 	dist/sysusers.conf:$(PREFIX)/lib/sysusers.d/weir.conf \
 	dist/modules-load.conf:$(PREFIX)/lib/modules-load.d/weir.conf
 TEMPLATE_FILES = dist/weir.pc.in:$(LIBDIR)/pkgconfig/weir.pc \
+	dist/weir-bridge.service.in:$(UNITDIR)/weir-bridge.service \
 	dist/weir.service.in:$(UNITDIR)/weir.service
 
 # Those lists are split at spaces and colons. DESTDIR may have either.
