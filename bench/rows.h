@@ -32,12 +32,12 @@ struct row {
 	 * target. In a row without peers, the most that its figure may be.
 	 */
 	double target;
-	bool once; /* since a run is long */
+	unsigned int max_runs; /* for a row that takes long; 0 for no limit */
 };
 
 static inline unsigned int runs_of(const struct row *row, unsigned int wanted)
 {
-	return row->once ? 1 : wanted;
+	return row->max_runs && row->max_runs < wanted ? row->max_runs : wanted;
 }
 
 /* weir comes first. */
