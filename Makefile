@@ -2,7 +2,7 @@
 #
 #   make             the library, the command, the examples and the module:
 #                    for KDIR if it is set, else for the guest's KERNEL
-#   make demo        kill workers while they work, and lose nothing
+#   make demo        a queue, a pool and a kernel executor, each under kills
 #   make demo-local  threads and retries, with no module, no guest and no root
 #   make test        the selftests; takes KERNEL=debug or latest, and TESTS="queue cli"
 #   make model-long  the Spin model in larger configurations
@@ -130,7 +130,7 @@ module: build/$(if $(KDIR),kdir,$(KERNEL))/weir.ko
 
 demo: user
 	$(Q)$(if $(wildcard /dev/weir),,selftests/vm/run --kernel $(KERNEL)) \
-		build/examples/kill_workers
+		examples/tour
 
 demo-local: build/examples/local_jobs
 	$(Q)$<
