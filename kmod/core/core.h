@@ -159,6 +159,7 @@ struct weir_crew {
 	u32 peak;
 	u32 filed; /* cells that keep a result for its submitter */
 	u32 shown; /* WEIR_CREW_SHOWS_*, as pollers last heard */
+	bool uninformed; /* a worker may have missed a change of patience */
 	u64 failed;
 	u64 cancelled;
 };

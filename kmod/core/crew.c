@@ -149,6 +149,18 @@ int weir_crew_admit(struct weir_core *core, u32 member, struct weir_hold *hold)
 	return ret;
 }
 
+/*
+ * Idle workers must look at their patience again. One that is not in the line may
+ * have looked just before it changed, so do this once more when all of them are.
+ */
+static void rouse(struct weir_core *core)
+{
+	struct weir_line *idle = &core->lines[WEIR_RECEIVERS];
+
+	core->crew->uninformed = idle->count < core->crew->serving;
+	weir_line_finish_all(core, idle, -EUSERS);
+}
+
 /* Comes before the lines are served. */
 void weir_crew_serve(struct weir_core *core)
 {
@@ -159,6 +171,9 @@ void weir_crew_serve(struct weir_core *core)
 			crew->ops->close(core);
 		return;
 	}
+	if (crew->uninformed &&
+	    core->lines[WEIR_RECEIVERS].count >= crew->serving)
+		rouse(core);
 	/* Processes are slow to start, so the core ones do so ahead of need. */
 	if (!crew->ops->hire && !core->terminated)
 		crew->places = max(crew->places, crew->settings.core_workers);
@@ -264,11 +279,9 @@ static int change_crew(struct weir_core *core,
 						     settings.core_workers));
 	core->news = true;
 
-	/* Idle workers must look at their patience again. */
 	show_patience(core);
 	if (fields & WEIR_CHANGE_WORKERS)
-		weir_line_finish_all(core, &core->lines[WEIR_RECEIVERS],
-				     -EUSERS);
+		rouse(core);
 	return 0;
 }
 
