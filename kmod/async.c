@@ -114,6 +114,12 @@ long weir_async_start(struct weir_async *async,
 	return ret;
 }
 
+/* io_uring's own threads run task work after they have dequeued the signal. */
+static bool is_dying(void)
+{
+	return fatal_signal_pending(current) || current->flags & PF_SIGNALED;
+}
+
 /*
  * Returns the result of a request that parked. Unless @caller_is_gone, it must
  * have been woken, and this must run in the context that is to see the result.
@@ -128,8 +134,8 @@ long weir_async_finish(struct weir_async *async, bool caller_is_gone)
 	link = async->link;
 	if (link)
 		detach(async);
-	if (!link || caller_is_gone || fatal_signal_pending(current) ||
-	    link->mm != current->mm || !refcount_inc_not_zero(&link->refs)) {
+	if (!link || caller_is_gone || is_dying() || link->mm != current->mm ||
+	    !refcount_inc_not_zero(&link->refs)) {
 		ret = weir_request_abandon(&async->req);
 		weir_core_unlock(core);
 		return ret;

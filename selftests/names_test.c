@@ -145,6 +145,8 @@ static void create_and_exit(void)
 TEST_F(once, name_pins_the_module)
 {
 	weir_close(scene.w);
+	/* The executors' tests may have left it loaded. */
+	syscall(SYS_delete_module, "weir_gate", O_NONBLOCK);
 	/* Earlier cases' rings are torn down in the background. */
 	WAIT_UNTIL(!scene_read_file(MODULE_USERS, ""));
 	ASSERT_EQ(0, child_reap(actor_start(create_and_exit)));
