@@ -176,6 +176,9 @@ static noinline long handle_control(struct weir_handle *handle,
 		return weir_export_ioctl(handle, cmd, user);
 	case WEIR_IOC_IMPORT:
 		return weir_import_ioctl(handle, user);
+	case WEIR_IOC_COURIER:
+	case WEIR_IOC_IDENTIFY:
+		return weir_courier_ioctl(handle, cmd, user);
 	case WEIR_IOC_LEAVE:
 		if (arg)
 			return -EINVAL;

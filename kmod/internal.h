@@ -364,6 +364,11 @@ void weir_space_detach(struct weir_link *link);
 bool weir_space_is_dead(const struct weir_space *space);
 void weir_space_check(struct weir_space *space);
 
+/* courier.c */
+long weir_courier_ioctl(struct weir_handle *handle, unsigned int cmd,
+			void __user *user);
+bool weir_courier_dismiss(struct weir_core *core, u32 member);
+
 /* repair.c */
 
 void weir_repair(struct weir_core *core, u32 member);

@@ -38,7 +38,8 @@ static bool was_handed_on(struct weir_core *core, const struct orphan *orphan)
 		       orphan->index;
 }
 
-static void take_back(struct weir_core *core, const struct orphan *orphan)
+static void take_back(struct weir_core *core, const struct orphan *orphan,
+		      bool charged)
 {
 	u64 word = orphan->word;
 	struct weir_hold hold;
@@ -51,7 +52,7 @@ static void take_back(struct weir_core *core, const struct orphan *orphan)
 
 	core->counters.reclaimed++;
 	if (weir_word_is_taken(word) && core->config.type != WEIR_TYPE_POOL) {
-		weir_retry_return(core, &hold, true, 0);
+		weir_retry_return(core, &hold, charged, 0);
 		return;
 	}
 	/* A stamp shows that its holder had finished writing. */
@@ -73,13 +74,14 @@ static int compare_age(const void *left, const void *right)
 }
 
 static void take_all_back(struct weir_core *core, struct orphan *orphans,
-			  u32 count)
+			  u32 count, bool charged)
 {
 	sort(orphans, count, sizeof(*orphans), compare_age, NULL);
 
 	mutex_lock(&core->lock);
 	for (u32 i = 0; i < count; i++) {
-		take_back(core, &orphans[i]);
+		/* Each that is not charged goes in front of the one before. */
+		take_back(core, &orphans[charged ? i : count - 1 - i], charged);
 		cond_resched();
 	}
 	/* The member may have died between a put and its kick. */
@@ -93,6 +95,7 @@ void weir_repair(struct weir_core *core, u32 member)
 	const struct weir_block *newest = weir_core_newest(core);
 	struct orphan few[16], *many = NULL, *orphans = few;
 	u32 count = 0, total = 0, room = ARRAY_SIZE(few);
+	bool charged = !weir_courier_dismiss(core, member);
 
 	for (u32 index = 0; index < newest->end; index++) {
 		struct orphan orphan = { .index = index };
@@ -117,13 +120,13 @@ void weir_repair(struct weir_core *core, u32 member)
 			}
 		}
 		if (count == room) {
-			take_all_back(core, orphans, count);
+			take_all_back(core, orphans, count, charged);
 			count = 0;
 		}
 		orphans[count++] = orphan;
 		total++;
 	}
-	take_all_back(core, orphans, count);
+	take_all_back(core, orphans, count, charged);
 	trace_weir_repair(core, member, total);
 	kvfree(many);
 }

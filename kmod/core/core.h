@@ -50,6 +50,7 @@ struct weir_note {
 		u32 deliveries; /* that have ended, if the word has WEIR_RETURNED */
 		u32 parcels; /* in a pool: how many name the buffer */
 	};
+	u64 first_word; /* before it first came back, if it has WEIR_RETURNED */
 };
 
 #define WEIR_NOTE_ABROAD (U32_MAX - 1) /* on a ring, or with a member */
@@ -196,6 +197,7 @@ struct weir_core {
 	u32 carried; /* in a pool: buffers that parcels name */
 	bool stunted; /* elastic, but the last try at growing failed */
 	u64 serial;
+	u8 *couriers; /* a bit for each member; made when needed */
 
 	bool terminated; /* refuses new sends */
 	bool sealed; /* and the parked ones have gone in */
@@ -263,6 +265,14 @@ static inline u64 weir_core_word(struct weir_core *core, u32 index)
 	weir_cell_locate(&core->map, weir_core_newest(core), index, &hold);
 	/* Pairs with the stamp in weir_ring_put(), and the barrier after it. */
 	return smp_load_acquire(&hold.cell->word);
+}
+
+/* A courier's leases do not expire, and its end does not count as a delivery. */
+static inline bool weir_is_courier(struct weir_core *core, u32 member)
+{
+	lockdep_assert_held(&core->lock);
+
+	return core->couriers && core->couriers[member / 8] & BIT(member % 8);
 }
 
 /* store.c: memory, capacity, and the cells that the core keeps */

@@ -86,8 +86,10 @@ int weir_retry_return(struct weir_core *core, struct weir_hold *hold,
 	if (core->removed && core->pool)
 		weir_parcel_put(core->pool, (void *)hold->data);
 
-	if (!(hold->word & WEIR_RETURNED))
+	if (!(hold->word & WEIR_RETURNED)) {
 		note->deliveries = 0;
+		note->first_word = hold->word;
+	}
 	if (!charged)
 		core->counters.redelivered -= note->deliveries > 0;
 	else if (note->deliveries < U32_MAX - 1)
@@ -210,6 +212,7 @@ void weir_retry_lease(struct weir_core *core, struct weir_hold *hold)
 	weir_lease_begin(hold);
 	/* A scribbled ring may name a cell whose alarm is ending a delay. */
 	if (weir_store_note(core, hold->index)->next == WEIR_NOTE_ABROAD &&
+	    !weir_is_courier(core, weir_word_member(hold->word)) &&
 	    !weir_store_alarm(core, hold->index, &alarm)) {
 		alarm->word = hold->word;
 		weir_alarm_set(core, &alarm->alarm,

@@ -352,5 +352,6 @@ void weir_core_destroy(struct weir_core *core)
 		weir_host_free(core->notes[nr].notes);
 		weir_host_free(core->notes[nr].alarms);
 	}
+	weir_host_free(core->couriers);
 	mutex_destroy(&core->lock);
 }

@@ -573,4 +573,18 @@ struct weir_ioc_import {
 #define WEIR_IOC_IMPORT _IOW(WEIR_IOC_TYPE, 0x69, struct weir_ioc_import)
 #define WEIR_IOC_DRAINS_TO _IO(WEIR_IOC_TYPE, 0x6a)
 
+/* Couriers: processes that carry a queue's messages to or from elsewhere. */
+
+#define WEIR_NUMBER_ASIDE (1ULL << 63)
+
+struct weir_ioc_identify {
+	/* __u64[count]. In: a cell. Out: the number of its message, or 0. */
+	__aligned_u64 addr;
+	__u32 count;
+	__u32 pad;
+};
+
+#define WEIR_IOC_COURIER _IO(WEIR_IOC_TYPE, 0x90)
+#define WEIR_IOC_IDENTIFY _IOW(WEIR_IOC_TYPE, 0x91, struct weir_ioc_identify)
+
 #endif /* _UAPI_LINUX_WEIR_H */
