@@ -123,6 +123,8 @@ int weir_retry_adopt(struct weir_core *core, struct weir_hold *hold, u32 ring,
 		return ret ?: -EUCLEAN;
 	note->deliveries = min(deliveries, U32_MAX - 1);
 	weir_store_rename(core, hold, ring, WEIR_CORE_MEMBER);
+	/* It was never on a ring, so it is numbered in one that no queue has. */
+	note->first_word = hold->word | weir_word(0, 0xf);
 	core->counters.adopted++;
 	if (note->deliveries >= core->config.max_deliveries)
 		weir_list_add(core, &core->aside, hold->index, false);

@@ -59,6 +59,7 @@ int weir_core_stat(struct weir_core *core, struct weir_ioc_stat *stat)
 	stat->state = (core->terminated ? WEIR_STATE_TERMINATED : 0) |
 		      (core->removed ? WEIR_STATE_REMOVED : 0);
 	stat->queued = core->retries;
+	stat->sent = counters->adopted;
 	stat->delayed = core->delayed;
 	stat->set_aside = core->aside.count;
 	stat->waiting_senders = core->lines[WEIR_SENDERS].count;
