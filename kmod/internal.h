@@ -50,9 +50,9 @@ struct weir_shift *weir_quota_shift(struct weir_quota *quota);
 
 /* labour.c: work for users, in chunks that take turns */
 
-/* One user's. The lock also guards the node and the slot of each labour. */
+/* One user's. */
 struct weir_shift {
-	spinlock_t lock;
+	spinlock_t lock; /* guards the rest, and each labour's node and slot */
 	u32 busy;
 	struct list_head waiting;
 };

@@ -82,17 +82,15 @@ int weir_executor_offer(struct weir_object *object, const char *name,
 	return ret;
 }
 
-/* As weir_core_put(), but a task that is refused leaves its buffers behind. */
+/* Wakes nobody yet. A task that is refused leaves its buffers with the caller. */
 static int publish(struct weir_core *core, struct weir_hold *hold)
 {
 	struct weir_task_buffers buffers = {};
 	int ret;
 
 	if (likely(!weir_put(&core->map, weir_core_newest(core),
-			     WEIR_READY_RING(0), hold))) {
-		weir_core_wake(core, WEIR_READY_RING(0));
+			     WEIR_READY_RING(0), hold)))
 		return 0;
-	}
 	mutex_lock(&core->lock);
 	ret = weir_store_put(core, WEIR_READY_RING(0), hold);
 	if (ret) {
@@ -163,6 +161,9 @@ static long op_run(struct weir_request *req)
 			break;
 		cond_resched();
 	}
+	/* Once, or a worker would overtake the caller and go back to sleep. */
+	if (done)
+		weir_core_wake(req->core, WEIR_READY_RING(0));
 	return done ? (long)done : ret;
 }
 

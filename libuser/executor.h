@@ -106,7 +106,7 @@ static __always_inline int weir_job_prepare(struct weir_executor *ex,
 }
 
 /* serve.c */
-int weir_worker_loop(struct weir_executor *ex, bool hired, struct weir_msg *msg,
+int weir_worker_loop(struct weir_executor *ex, bool hired,
 		     void (*run)(void *arg, struct weir_msg *msg), void *arg);
 int weir_worker_check(struct weir_executor *ex);
 int weir_worker_serve(struct weir_executor *ex, int ready_fd);

@@ -6,23 +6,24 @@
 #include "mapped.h"
 
 /*
- * Gives each task to @run, in @msg, until the worker has retired. One that was
+ * Gives each task to @run, until the worker has retired. One that was
  * @hired does so when it is spare, and any other when a signal comes.
  */
-int weir_worker_loop(struct weir_executor *ex, bool hired, struct weir_msg *msg,
+int weir_worker_loop(struct weir_executor *ex, bool hired,
 		     void (*run)(void *arg, struct weir_msg *msg), void *arg)
 {
 	struct weir_queue *q = ex->q;
 	s64 least = hired ? 0 : WEIR_FOREVER;
+	struct weir_msg msg;
 	u32 when;
 	int ret;
 
 	for (;;) {
-		ret = weir_queue_take(q, msg,
+		ret = weir_queue_take(q, &msg,
 				      max(READ_ONCE(q->map.header->patience_ns),
 					  least));
 		if (likely(!ret)) {
-			run(arg, msg);
+			run(arg, &msg);
 			continue;
 		}
 		if (ret == -ETIMEDOUT || ret == -EAGAIN)
@@ -138,7 +139,6 @@ static int enlist(struct weir_queue *q)
 /* A supervisor's worker says on @ready_fd that it counts as one. Else that is -1. */
 int weir_worker_serve(struct weir_executor *ex, int ready_fd)
 {
-	struct weir_msg msg;
 	int ret;
 
 	if (ex->opts.on_start)
@@ -149,7 +149,7 @@ int weir_worker_serve(struct weir_executor *ex, int ready_fd)
 		close(ready_fd);
 	}
 	if (!ret)
-		ret = weir_worker_loop(ex, ready_fd >= 0, &msg, run_task, ex);
+		ret = weir_worker_loop(ex, ready_fd >= 0, run_task, ex);
 	if (ex->opts.on_stop)
 		ex->opts.on_stop(ex->opts.arg);
 	return ret;

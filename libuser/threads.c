@@ -33,8 +33,8 @@ struct threads {
 struct worker {
 	struct threads *pool;
 	bool serving;
-	struct weir_msg *msg; /* while it has a job */
-	struct weir_msg lease;
+	bool has_job;
+	struct weir_hold hold;
 	struct weir_job job;
 	struct weir_outcome outcome;
 };
@@ -58,25 +58,38 @@ static __always_inline void finish_job(struct worker *worker)
 
 	if (unlikely(worker->outcome.result < 0))
 		count(&worker->pool->failed);
-	weir_queue_ack(ex->q, worker->msg);
-	worker->msg = NULL;
+	weir_mapped_put(ex->q, WEIR_FREE_RING, &worker->hold);
+	worker->has_job = false;
 	if (worker->job.future || unlikely(worker->outcome.result < 0))
 		weir_job_end(ex, &worker->job, &worker->outcome);
 }
 
-static void run_job(void *arg, struct weir_msg *msg)
+static __always_inline void run_job(struct worker *worker)
 {
-	struct worker *worker = arg;
-
-	worker->job = *(struct weir_job *)msg->data;
+	worker->job = *(struct weir_job *)worker->hold.data;
 	if (worker->job.future && !weir_job_claim(&worker->job)) {
 		count(&worker->pool->cancelled);
-		weir_queue_ack(worker->pool->ex.q, msg);
+		weir_mapped_put(worker->pool->ex.q, WEIR_FREE_RING,
+				&worker->hold);
 		return;
 	}
-	worker->msg = msg;
+	worker->has_job = true;
 	weir_job_run(&worker->job, &worker->outcome);
 	finish_job(worker);
+}
+
+/* Runs that job, and those behind it. Nothing here can end a lease, so it needs none. */
+static void run_jobs(void *arg, struct weir_msg *msg)
+{
+	struct worker *worker = arg;
+	struct weir_queue *q = worker->pool->ex.q;
+
+	weir_handle_locate(q, msg->reserved32, &worker->hold);
+	worker->hold.word = msg->reserved[0] ^ q->map.lease_key;
+	do {
+		run_job(worker);
+	} while (weir_mapped_try(q, WEIR_RECEIVERS, WEIR_HELD, U32_MAX,
+				 &worker->hold));
 }
 
 static void count_out(void *arg)
@@ -105,7 +118,7 @@ static void worker_ends(void *arg)
 	struct weir_core *core = &ex->q->local->core;
 
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
-	if (worker->msg) {
+	if (worker->has_job) {
 		weir_job_clean_up(&worker->job);
 		finish_job(worker);
 	}
@@ -145,7 +158,7 @@ static void *worker_main(void *arg)
 	pthread_cleanup_push(worker_ends, &worker);
 	if (ex->opts.on_start)
 		ex->opts.on_start(ex->opts.arg);
-	weir_worker_loop(ex, true, &worker.lease, run_job, &worker);
+	weir_worker_loop(ex, true, run_jobs, &worker);
 	worker.serving = false;
 	pthread_cleanup_pop(true);
 	pthread_cleanup_pop(true);

@@ -117,6 +117,7 @@ static u64 oldest_of(struct weir_core *core, u32 priority)
 	struct weir_probe head;
 	struct weir_hold hold;
 	u64 age = 0;
+	u32 since;
 
 	if (retry->count) {
 		weir_store_look(core, retry->head, &hold);
@@ -133,8 +134,8 @@ static u64 oldest_of(struct weir_core *core, u32 priority)
 	    weir_ring_probe(&ring, WEIR_HEAD, &head, &hold))
 		return age;
 	/* Before the clock is read. */
-	return max(age,
-		   weir_clock_age(core, smp_load_acquire(&hold.cell->since)));
+	since = smp_load_acquire(&hold.cell->since);
+	return max(age, weir_clock_age(core, since));
 }
 
 static u32 ring_peak(struct weir_core *core, u32 id)
