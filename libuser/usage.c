@@ -1,0 +1,35 @@
+// SPDX-License-Identifier: MIT
+/* A user's share of the module's limits. */
+#include <weir_usage.h>
+
+#include "internal.h"
+
+static struct weir_allowance convert(struct weir_ioc_allowance in)
+{
+	return (struct weir_allowance){ in.used, in.limit };
+}
+
+int weir_user_usage(struct weir *w, struct weir_usage *usage)
+{
+	struct weir_ioc_usage in;
+	struct weir_usage known;
+	int ret = w->local ? weir_fail_local("a user's limits") :
+			     weir_check_stat_size((u32 *)usage);
+
+	if (ret)
+		return ret;
+	ret = weir_ioctl(w->fd, WEIR_IOC_USAGE, (uintptr_t)&in);
+	if (ret)
+		return weir_fail_errno(ret);
+	known = (struct weir_usage){
+		.size = min(usage->size, sizeof(known)),
+		.bytes = convert(in.bytes),
+		.objects = convert(in.objects),
+		.members = convert(in.members),
+		.parked = convert(in.parked),
+		.workqueues = convert(in.workqueues),
+		.timers = convert(in.timers),
+	};
+	memcpy(usage, &known, known.size);
+	return 0;
+}
