@@ -166,6 +166,15 @@ on_terminal()
 	SHELL=/bin/sh script --quiet --return --command "$1" /dev/null </dev/null
 }
 
+# Those of every case so far.
+remove_objects()
+{
+	local names
+
+	mapfile -t names < <(weir ls --names | grep "^cli$$-")
+	((!${#names[@]})) || weir rm --force "${names[@]}"
+}
+
 run_case()
 {
 	set -eE
@@ -178,7 +187,7 @@ run_case()
 
 run_cases()
 {
-	local cases case root line names number=0
+	local cases case root line number=0
 
 	mapfile -t cases < <(compgen -A function test_)
 	root=$(mktemp -d)
@@ -204,8 +213,7 @@ run_cases()
 		fi
 	done
 
-	mapfile -t names < <(weir ls --names | grep "^cli$$-")
-	((!${#names[@]})) || weir rm --force "${names[@]}"
+	[[ ! -e ${WEIR_DEVICE:-/dev/weir} ]] || remove_objects
 	rm -rf "$root"
 	ktap_finished
 }

@@ -8,6 +8,7 @@
 #include <weir_executor.h>
 
 #include "command.h"
+#include "doctor.h"
 
 void report(const char *format, ...)
 {
@@ -115,10 +116,14 @@ void *must_grow(void *array, size_t count, size_t size)
 struct weir *must_open_device(void)
 {
 	struct weir *weir;
+	int err = weir_open(NULL, &weir);
 
-	if (weir_open(NULL, &weir))
-		exit(report_weir_error());
-	return weir;
+	if (!err)
+		return weir;
+	report_weir_error();
+	if (err == -ENOENT || err == -ENODEV || err == -ENXIO)
+		report_missing_module();
+	exit(STATUS_FAILED);
 }
 
 struct object must_open_as(enum weir_type type, const char *name,
