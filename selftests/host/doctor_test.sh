@@ -31,12 +31,12 @@ boot()
 	stage "$modules/build/Makefile"
 }
 
-# install_module [VERSION]: an object file that modinfo can read.
+# An object file that modinfo can read.
 install_module()
 {
 	stage "$module"
 	cc -xc -c -o "$module" - <<<"__attribute__((section(\".modinfo\")))
-		const char info[] = \"version=${1:-$version}\\0srcversion=AAAA\";"
+		const char info[] = \"version=$version\\0srcversion=AAAA\";"
 	echo "${module#"$modules/"}:" >>"$modules/modules.dep"
 }
 
