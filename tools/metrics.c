@@ -54,7 +54,7 @@ static const struct family families[] = {
 	[DRAIN_STALLED] = { "drain_stalled", "1 while an error keeps the drain from writing", DERIVED, 0, NULL },
 	{ "capacity", "Messages, buffers or queued tasks that there is room for", FROM(CAPACITY) },
 	{ "depth", "Messages, buffers or tasks that take up room", FROM(DEPTH) },
-	{ "peak_depth", "The greatest depth that there has been", FROM(PEAK) },
+	{ "peak", "The most messages or tasks queued, or buffers out, at once", FROM(PEAK) },
 	{ "queued", "Messages or tasks that wait their turn, or buffers in queues", FROM(QUEUED) },
 	{ "held", "Messages or buffers that processes hold, or running tasks", FROM(HELD) },
 	{ "delayed", "Messages that wait for a retry", FROM(DELAYED) },
