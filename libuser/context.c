@@ -85,7 +85,7 @@ static int fail_device(int error, const char *device)
 	case ENOENT:
 		return weir_fail(
 			error,
-			"%s does not exist: load the module with 'modprobe weir'",
+			"%s does not exist: load the module with 'modprobe weir'; if that fails, 'weir doctor' says why",
 			device);
 	case ENODEV:
 	case ENXIO:
