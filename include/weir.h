@@ -42,9 +42,9 @@ struct weir_promise;
 
 /* Contexts */
 
-/* A NULL @device means $WEIR_DEVICE, else /dev/weir. */
+/* Makes a context on the module. A NULL @device means $WEIR_DEVICE, else /dev/weir. */
 int weir_open(const char *device, struct weir **out);
-/* Anonymous queues and pools for the threads of this process, without the module. */
+/* A context without the module: anonymous objects, for this process's threads. */
 int weir_open_local(struct weir **out);
 /*
  * Queues and futures of @w stay usable until they are closed themselves. Their
@@ -166,9 +166,14 @@ struct weir_msg {
 	uint64_t tag; /* of a buffer that was taken */
 };
 
-/* Async-signal-safe, except on a local queue. */
+/*
+ * Copies @len bytes into the queue, at priority 0. Returns 0 or WEIR_DROPPED;
+ * -EMSGSIZE past msg_size, -ENOBUFS if it is full and rejects, -EPIPE once it is
+ * terminated. Async-signal-safe, except on a local queue.
+ */
 int weir_queue_send(struct weir_queue *q, const void *data, size_t len,
 		    int64_t timeout_ns);
+/* The same, with a @priority below the queue's number of them. */
 int weir_queue_send_priority(struct weir_queue *q, const void *data, size_t len,
 			     unsigned int priority, int64_t timeout_ns);
 /*
@@ -186,6 +191,7 @@ ssize_t weir_queue_recv(struct weir_queue *q, void *buf, size_t size,
  */
 int weir_queue_take(struct weir_queue *q, struct weir_msg *msg,
 		    int64_t timeout_ns);
+/* Ends the lease, and frees the room. -ESTALE if it has ended already. */
 int weir_queue_ack(struct weir_queue *q, struct weir_msg *msg);
 /* Deliver it again after @delay_ns, unless that was its last delivery. */
 int weir_queue_nack(struct weir_queue *q, struct weir_msg *msg,
@@ -314,6 +320,7 @@ struct weir_queue_stat {
 	uint64_t dead_lettered;
 };
 
+/* Fills in the settings and counters. */
 int weir_queue_stat(struct weir_queue *q, struct weir_queue_stat *stat);
 
 /* Buffer pools */
@@ -406,6 +413,7 @@ struct weir_pool_stat {
 	uint64_t reclaimed; /* from dead or closed holders */
 };
 
+/* Fills in the settings and counters. */
 int weir_pool_stat(struct weir_pool *p, struct weir_pool_stat *stat);
 
 struct weir_holder {
@@ -452,6 +460,7 @@ int weir_queue_pool(struct weir_queue *q, struct weir_pool **out);
 int weir_topic_create(struct weir *w, const char *name,
 		      const struct weir_queue_opts *opts,
 		      struct weir_topic **out);
+/* These three are as for queues. Closing leaves subscriptions open. */
 int weir_topic_open(struct weir *w, const char *name, unsigned int flags,
 		    struct weir_topic **out);
 int weir_topic_from_fd(struct weir *w, int fd, unsigned int flags,

@@ -43,8 +43,10 @@ int weir_config_parse(const char *file, const void *text, size_t len,
 		      struct weir_config **out);
 /* Takes another reference, and returns @config. */
 struct weir_config *weir_config_hold(struct weir_config *config);
+/* Releases a reference. NULL is ignored. */
 void weir_config_put(struct weir_config *config);
 
+/* The name that messages call it by. @config owns it. */
 const char *weir_config_file(const struct weir_config *config);
 /* NULL if there is no such key. */
 const struct weir_property *weir_config_find(const struct weir_config *config,
@@ -79,6 +81,7 @@ int weir_value_parse(enum weir_value_type type, const char *text,
 /* The word for a boolean, an overflow or a policy; NULL if there is none. */
 const char *weir_value_name(enum weir_value_type type, int64_t value);
 
+/* The value of @key, which @config owns, or else @fallback. */
 const char *weir_config_string(const struct weir_config *config,
 			       const char *key, const char *fallback);
 /*

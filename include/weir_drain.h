@@ -76,6 +76,7 @@ struct weir_drain_stat {
 	char path[WEIR_DRAIN_PATH_SIZE];
 };
 
+/* Fills in the settings and counters of @q's drain. */
 int weir_drain_stat(struct weir_queue *q, struct weir_drain_stat *stat);
 
 #pragma GCC visibility pop

@@ -158,6 +158,7 @@ int weir_executor_create(struct weir *w, const char *name,
 int weir_executor_open(struct weir *w, const char *name,
 		       const struct weir_executor_opts *opts,
 		       struct weir_executor **out);
+/* The same, from a passed or inherited descriptor. The caller keeps @fd. */
 int weir_executor_from_fd(struct weir *w, int fd,
 			  const struct weir_executor_opts *opts,
 			  struct weir_executor **out);
@@ -287,6 +288,7 @@ struct weir_executor_stat {
 	uint64_t redelivered;
 };
 
+/* Fills in the settings and counters. */
 int weir_executor_stat(struct weir_executor *ex,
 		       struct weir_executor_stat *stat);
 

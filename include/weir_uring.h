@@ -29,6 +29,7 @@ struct io_uring_sqe;
 /* Sends that have to wait keep the order in which they were submitted. */
 void weir_prep_send(struct io_uring_sqe *sqe, struct weir_queue *q,
 		    const void *data, size_t len, int64_t timeout_ns);
+/* The result is the length, and the message is acknowledged. */
 void weir_prep_recv(struct io_uring_sqe *sqe, struct weir_queue *q, void *buf,
 		    size_t size, int64_t timeout_ns);
 
@@ -46,6 +47,7 @@ void weir_prep_take(struct io_uring_sqe *sqe, struct weir_queue *q,
 /* Ends leases from weir_prep_take(), and aborts reservations. */
 void weir_prep_ack(struct io_uring_sqe *sqe, struct weir_queue *q,
 		   const struct weir_iomsg *msgs, unsigned int count);
+/* Has them delivered again after @delay_ns. */
 void weir_prep_nack(struct io_uring_sqe *sqe, struct weir_queue *q,
 		    const struct weir_iomsg *msgs, unsigned int count,
 		    int64_t delay_ns);
@@ -62,6 +64,7 @@ void weir_buf_from_iomsg(struct weir_pool *p, const struct weir_iomsg *msg,
 			 struct weir_buf *buf);
 void weir_buf_to_iomsg(const struct weir_buf *buf, struct weir_iomsg *msg);
 
+/* These two acquire and release up to @count buffers. */
 void weir_prep_acquire(struct io_uring_sqe *sqe, struct weir_pool *p,
 		       struct weir_iomsg *msgs, unsigned int count,
 		       int64_t timeout_ns);
@@ -70,6 +73,7 @@ void weir_prep_release(struct io_uring_sqe *sqe, struct weir_pool *p,
 /* One buffer; the result is that of weir_queue_send_buf(). */
 void weir_prep_send_buf(struct io_uring_sqe *sqe, struct weir_queue *q,
 			const struct weir_iomsg *msg, int64_t timeout_ns);
+/* Makes up to @count of the queue's buffers the caller's. */
 void weir_prep_recv_buf(struct io_uring_sqe *sqe, struct weir_queue *q,
 			struct weir_iomsg *msgs, unsigned int count,
 			int64_t timeout_ns);

@@ -61,7 +61,7 @@ static void print_overview(FILE *out)
 	      out);
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
 		if (commands[i])
-			fprintf(out, "  %-14s%s\n", commands[i]->name,
+			fprintf(out, "  %-16s %s\n", commands[i]->name,
 				commands[i]->summary);
 	fputs("\n'weir COMMAND --help' lists a command's options; 'weir --version' gives the\n"
 	      "version. The device is $WEIR_DEVICE, else /dev/weir.\n",
