@@ -24,6 +24,7 @@ struct listing {
 	struct weir_core *core;
 	/* Those that have left their rings. After room for every cell, the rest. */
 	struct weir_ioc_place *places;
+	u32 taken; /* the first so many are yet to be sorted */
 	u32 count;
 	u32 total;
 	struct {
@@ -118,6 +119,8 @@ static int compare_age(const void *left, const void *right)
 	u64 a = ((const struct weir_ioc_place *)left)->key;
 	u64 b = ((const struct weir_ioc_place *)right)->key;
 
+	/* There may be millions. */
+	cond_resched();
 	if ((a ^ b) & WEIR_RETURNED)
 		return a & WEIR_RETURNED ? -1 : 1;
 	return (s64)(a - b) < 0 ? -1 : a != b;
@@ -147,8 +150,7 @@ static void list_cells(struct listing *list)
 			place(list, index, weir_core_word(core, index));
 		cond_resched();
 	}
-	sort(list->places, list->count, sizeof(*list->places), compare_age,
-	     NULL);
+	list->taken = list->count;
 
 	for (u32 priority = 0; priority < core->config.priorities; priority++)
 		append_list(list, &core->retry[priority]);
@@ -200,6 +202,7 @@ static long export_list(struct weir_object *object, void __user *user)
 	if (ret)
 		return ret;
 
+	sort(list.places, list.taken, sizeof(*list.places), compare_age, NULL);
 	if (list.count > args.count)
 		ret = -ENOSPC;
 	else if (copy_to_user(u64_to_user_ptr(args.places), list.places,

@@ -6,6 +6,10 @@
 # shellcheck source=cli_lib.sh
 . "$(dirname "$0")/cli_lib.sh"
 
+# The suite runs from build/kselftest/weir.
+version1=$(realpath "$(dirname "$0")")/version1.saved
+[[ -e $version1 ]] || version1=${version1%/build/*}/selftests/version1.saved
+
 # Gives the case an empty name space, as after a reboot.
 reboot()
 {
@@ -136,6 +140,27 @@ test_all_name_spaces()
 	WEIR_DEVICE='' weir restore file
 	same "$(stat -c %a "$WEIR_DEVICE")" 666
 	holds inside
+	WEIR_DEVICE='' prints "$q" weir namespace ls
+	WEIR_DEVICE='' refuses 1 "--force discards" weir namespace rm "$q"
+}
+
+# The first release wrote this file. Never write it again.
+test_version_1_opens()
+{
+	reboot
+	install -m 600 "$version1" file
+	: >/tmp/version1.log
+	prints "" weir restore file
+	prints "$(lines crew failed frames jobs log news poison quick slow)" weir ls --names
+	q=jobs has capacity=8 mode=0640 dead_letter=failed overflow=reject
+	prints "$(lines urgent one "" three)" weir recv jobs --count 4
+	prints bad weir peek poison
+	prints "$(lines first second)" weir recv slow --count 2
+	q=quick has queued=2
+	q=crew has queued=1
+	exits 0 weir schedule rm jobs beat
+	exits 0 weir drain log --stop
+	rm /tmp/version1.log
 }
 
 run_cases
