@@ -84,7 +84,7 @@ static bool place(struct listing *list, u32 index, u64 word)
 {
 	u32 priority, id = weir_word_ring(word);
 	struct weir_ring ring;
-	u64 position;
+	u64 position, entry;
 	s64 offset;
 
 	if (!is_message(list->core, word))
@@ -103,10 +103,9 @@ static bool place(struct listing *list, u32 index, u64 word)
 	position += offset;
 	ring = weir_core_ring(list->core, id);
 	/* Pairs with the put that overwrites the entry once it is consumed. */
+	entry = smp_load_acquire(weir_ring_slot(&ring, position));
 	if (is_stamped(word) &&
-	    weir_ring_index(&ring, position,
-			    smp_load_acquire(
-				    weir_ring_slot(&ring, position))) != index)
+	    weir_ring_index(&ring, position, entry) != index)
 		return false;
 	list->places[list->rings[priority].start + offset] =
 		(struct weir_ioc_place){ word, index };
@@ -413,7 +412,7 @@ long weir_export_ioctl(const struct weir_handle *handle, unsigned int cmd,
 
 	if (cmd == WEIR_IOC_LINEAGE)
 		return export_lineage(object, user);
-	if (!!object->pool != (cmd == WEIR_IOC_FETCH_BUFFER))
+	if (cmd == WEIR_IOC_FETCH_BUFFER ? !object->pool : !!object->pool)
 		return -EPROTOTYPE;
 	if (access & ~handle->access)
 		return -EACCES;

@@ -21,11 +21,12 @@ static int check_message(struct weir_core *core,
 			 const struct weir_ioc_message *msg)
 {
 	bool is_topic = core->config.type == WEIR_TYPE_TOPIC;
+	bool outgoing = msg->state == WEIR_MESSAGE_OUTGOING;
 	u32 shortest = 0, longest = core->map.msg_size;
 
 	if (msg->flags || msg->state > WEIR_MESSAGE_OUTGOING ||
 	    msg->priority >= core->config.priorities || msg->delay_ns < 0 ||
-	    (msg->state && is_topic != (msg->state == WEIR_MESSAGE_OUTGOING)))
+	    (msg->state && is_topic != outgoing))
 		return -EINVAL;
 	if (core->pool) {
 		shortest = sizeof(struct weir_ioc_buffer);

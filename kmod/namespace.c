@@ -14,8 +14,7 @@
 
 #define MAX_NAMESPACES 4096
 
-struct namespace
-{
+struct weir_namespace {
 	char name[WEIR_NAME_SIZE];
 	struct rb_node node;
 	struct weir_names *names;
@@ -32,9 +31,9 @@ static struct rb_root by_name = RB_ROOT;
 static u32 next_minor;
 static u32 count;
 
-static struct namespace *namespace_of(const struct rb_node *node)
+static struct weir_namespace *namespace_of(const struct rb_node *node)
 {
-	return node ? rb_entry(node, struct namespace, node) : NULL;
+	return node ? rb_entry(node, struct weir_namespace, node) : NULL;
 }
 
 static int compare_name(const void *name, const struct rb_node *node)
@@ -56,52 +55,51 @@ static int compare_later(const void *name, const struct rb_node *node)
 /* Returns a reference to the names behind a node, or NULL. */
 struct weir_names *weir_namespace_names(const struct inode *inode)
 {
-	struct namespace *namespace;
+	struct weir_namespace *ns;
 
 	guard(mutex)(&namespaces_lock);
 
-	namespace = xa_load(&by_minor, iminor(inode));
-	return namespace ? weir_names_get(namespace->names) : NULL;
+	ns = xa_load(&by_minor, iminor(inode));
+	return ns ? weir_names_get(ns->names) : NULL;
 }
 
-static int add_node(struct namespace *namespace)
+static int add_node(struct weir_namespace *ns)
 {
 	struct device *device;
-	int ret = xa_alloc_cyclic(&by_minor, &namespace->minor, namespace,
+	int ret = xa_alloc_cyclic(&by_minor, &ns->minor, ns,
 				  XA_LIMIT(0, MINORMASK), &next_minor,
 				  GFP_KERNEL);
 
 	if (ret < 0)
 		return ret;
-	device = device_create(&node_class, NULL,
-			       MKDEV(major, namespace->minor), NULL,
-			       WEIR_NAMESPACE_PREFIX "%s", namespace->name);
+	device = device_create(&node_class, NULL, MKDEV(major, ns->minor), NULL,
+			       WEIR_NAMESPACE_PREFIX "%s", ns->name);
 	if (IS_ERR(device))
-		xa_erase(&by_minor, namespace->minor);
+		xa_erase(&by_minor, ns->minor);
 	return PTR_ERR_OR_ZERO(device);
 }
 
 static int namespace_add(const char *name)
 {
-	struct namespace *namespace;
+	struct weir_namespace *ns;
 	int ret;
 
 	if (rb_find(name, &by_name, compare_name))
 		return -EEXIST;
 	if (count == MAX_NAMESPACES)
 		return -ENOSPC;
-	namespace = kzalloc(sizeof(*namespace), GFP_KERNEL);
-	if (!namespace)
+	ns = kzalloc(sizeof(*ns), GFP_KERNEL);
+	if (!ns)
 		return -ENOMEM;
-	strscpy(namespace->name, name);
-	namespace->names = weir_names_create(NULL);
-	ret = namespace->names ? add_node(namespace) : -ENOMEM;
+	strscpy(ns->name, name);
+	ns->names = weir_names_create(NULL);
+	ret = ns->names ? add_node(ns) : -ENOMEM;
 	if (ret) {
-		weir_names_put(namespace->names);
-		kfree(namespace);
+		weir_names_put(ns->names);
+		kfree(ns);
 		return ret;
 	}
-	rb_add(&namespace->node, &by_name, goes_before);
+	rb_add(&ns->node, &by_name, goes_before);
 	count++;
 	__module_get(THIS_MODULE);
 	return 0;
@@ -109,31 +107,30 @@ static int namespace_add(const char *name)
 
 static int namespace_remove(const char *name, bool force)
 {
-	struct namespace *namespace =
+	struct weir_namespace *ns =
 		namespace_of(rb_find(name, &by_name, compare_name));
-	int ret = namespace ? weir_names_close(namespace->names, force) :
-			      -ENOENT;
+	int ret = ns ? weir_names_close(ns->names, force) : -ENOENT;
 
 	if (ret)
 		return ret;
-	device_destroy(&node_class, MKDEV(major, namespace->minor));
-	xa_erase(&by_minor, namespace->minor);
-	rb_erase(&namespace->node, &by_name);
+	device_destroy(&node_class, MKDEV(major, ns->minor));
+	xa_erase(&by_minor, ns->minor);
+	rb_erase(&ns->node, &by_name);
 	count--;
-	weir_names_put(namespace->names);
-	kfree(namespace);
+	weir_names_put(ns->names);
+	kfree(ns);
 	module_put(THIS_MODULE);
 	return 0;
 }
 
 static int namespace_next(char *name)
 {
-	struct namespace *namespace =
+	struct weir_namespace *ns =
 		namespace_of(rb_find_first(name, &by_name, compare_later));
 
-	if (!namespace)
+	if (!ns)
 		return -ENOENT;
-	memcpy(name, namespace->name, WEIR_NAME_SIZE);
+	memcpy(name, ns->name, WEIR_NAME_SIZE);
 	return 0;
 }
 

@@ -152,7 +152,7 @@ test_version_1_opens()
 	: >/tmp/version1.log
 	prints "" weir restore file
 	prints "$(lines crew failed frames jobs log news poison quick slow)" weir ls --names
-	q=jobs has capacity=8 mode=0640 dead_letter=failed overflow=reject
+	q='jobs' has capacity=8 mode=0640 dead_letter=failed overflow=reject
 	prints "$(lines urgent one "" three)" weir recv jobs --count 4
 	prints bad weir peek poison
 	prints "$(lines first second)" weir recv slow --count 2

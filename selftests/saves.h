@@ -8,7 +8,7 @@
 #include "buffers.h"
 
 #define SPACE_NAME "selftest.space"
-#define SPACE_NODE WEIR_NAMESPACE_PATH SPACE_NAME
+#define SPACE_NODE (WEIR_NAMESPACE_PATH SPACE_NAME)
 #define SAVED_FILE "/tmp/selftest.saved"
 
 /* Replaces scene.w with an empty name space, as a reboot would. */

@@ -115,7 +115,7 @@ static enum status restore_file(const struct file *file,
 		restoring.age_ns = now - record.save.time_ns;
 	restoring.trusted =
 		(!file->stat.st_uid || file->stat.st_uid == geteuid()) &&
-		!(file->stat.st_mode & (S_IWGRP | S_IWOTH));
+		!(file->stat.st_mode & 0022);
 
 	while (!savefile_next(reader, &record) && record.type != RECORD_END) {
 		if (record.type != RECORD_SPACE)

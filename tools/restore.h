@@ -17,7 +17,7 @@ struct item {
 	enum fate fate;
 	int error; /* that filling it gave, in an earlier draft */
 	bool subscribed;
-	uint64_t parts; /* its messages, timers and drain */
+	size_t parts; /* its messages, timers and drain */
 };
 
 struct restoring {

@@ -4,7 +4,6 @@
  * see and which ends with this process, and then get their names in one step.
  */
 #include <errno.h>
-#include <inttypes.h>
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
@@ -119,7 +118,7 @@ static bool finish_objects(struct restoring *restoring)
 		if (item->fate == FATE_TAKEN && item->parts)
 			go_without(
 				restoring, item,
-				"not restored, as another object has its name; messages, timers and drains left in the file: %" PRIu64,
+				"not restored, as another object has its name; messages, timers and drains left in the file: %zu",
 				item->parts);
 		if (item->fate != FATE_DRAFTED)
 			continue;

@@ -108,9 +108,10 @@ static void save_all_contents(struct saving *saving)
 		for (size_t i = saving->count; i--;) {
 			struct subject *subject = &saving->subjects[i];
 			uint16_t type = subject->info.config.type;
+			bool is_topic = type == WEIR_TYPE_TOPIC;
 
 			if (subject->saved && type != WEIR_TYPE_POOL &&
-			    (type == WEIR_TYPE_TOPIC) == topics)
+			    is_topic == topics)
 				save_contents(saving, subject);
 		}
 	}

@@ -171,7 +171,7 @@ static bool count_in(struct savefile_reader *reader,
 		return true;
 	case RECORD_OBJECT:
 		reader->objects++;
-		return record->texts[TEXT_NAME][0];
+		return record->texts[TEXT_NAME] && *record->texts[TEXT_NAME];
 	case RECORD_CONTENTS:
 		return record->contents.object < reader->objects;
 	case RECORD_BUFFER:
