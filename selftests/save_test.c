@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <kselftest_harness.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <weir_executor.h>
 #include <weir_timer.h>
 
@@ -468,6 +469,42 @@ TEST_F(saved, reading_out_needs_the_right_to_receive)
 	ASSERT_EQ(-EFAULT, scene_ioctl(fd, WEIR_IOC_LIST, &list));
 	ASSERT_EQ(-EINVAL, scene_ioctl(fd, WEIR_IOC_FETCH, &fetch));
 	scene_expect(1, 1);
+}
+
+TEST_F(saved, a_mapping_that_is_overwritten_spoils_only_the_copy)
+{
+	struct weir_ioc_place places[16];
+	uint64_t seed = 1, *words, clean[512];
+	char data[1024];
+	int fd;
+
+	scene_create("q", OPTS(.capacity = 16, .priorities = 2));
+	scene_fill(1, 12);
+	scene_take(1);
+	fd = weir_queue_fd(scene.q);
+	words = mmap(NULL, sizeof(clean), PROT_READ | PROT_WRITE, MAP_SHARED,
+		     fd, 0);
+	ASSERT_NE(MAP_FAILED, words);
+	memcpy(clean, words, sizeof(clean));
+	for (unsigned int round = 0; round < scaled(2000); round++) {
+		struct weir_ioc_list list = { (uintptr_t)places, .count = 16 };
+		struct weir_ioc_fetch fetch = { (uintptr_t)places,
+						(uintptr_t)data,
+						.size = sizeof(data) };
+		long ret;
+
+		memcpy(words, clean, sizeof(clean));
+		for (int i = 0; i < 32; i++)
+			words[random_below(&seed, 256)] ^=
+				1ULL << random_below(&seed, 64);
+		ret = scene_ioctl(fd, WEIR_IOC_LIST, &list);
+		if (ret == -EUCLEAN)
+			continue;
+		ASSERT_EQ(0, ret);
+		fetch.count = list.count;
+		ASSERT_EQ(0, scene_ioctl(fd, WEIR_IOC_FETCH, &fetch));
+		ASSERT_LE(fetch.size, list.count * WEIR_MESSAGE_SIZE(8));
+	}
 }
 
 /* Between the two calls, 1 goes and 3 gets its cell, and 2 comes back. */
