@@ -33,7 +33,7 @@ blamed()
 
 test_makes_the_example_once()
 {
-	local text dry
+	local text dry failed=$q.orders.failed
 
 	text=$(<"$top/examples/shop.properties")
 	write "${text//shop./@.}" "var.logs = $PWD"
@@ -45,7 +45,7 @@ test_makes_the_example_once()
 	contains "$out" "create timer $q.mail/digest: task send-digest, message 'all customers', every 1h"
 	prints "" weir apply f
 	q=$q.orders has capacity=1000 max_capacity=10000 msg_size=2048 mode=0660 \
-		max_deliveries=3 lease_ns=30000000000 "dead_letter=$q.orders.failed"
+		max_deliveries=3 lease_ns=30000000000 "dead_letter=$failed"
 	weir publish "$q.prices" 9.99
 	weir drain "$q.prices.audit" --flush
 	same "$(<shop-prices.log)" 9.99

@@ -39,6 +39,8 @@ static void check_items(struct plan *plan)
 		struct item *item = plan->items[i];
 
 		if (item->config && !item->absent) {
+			if (!item->unsound)
+				item_check_complete(plan, item);
 			item_check_links(plan, item);
 			if (!item->unsound)
 				item_shape(plan, item);

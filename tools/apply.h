@@ -218,6 +218,8 @@ void plan_survey(struct plan *plan);
 void item_survey(struct plan *plan, struct item *item);
 
 /* apply_shape.c: defaults, and what the module would refuse anywhere */
+void item_check_complete(struct plan *plan, struct item *item);
+/* What it needs must have its shape already. */
 void item_shape(struct plan *plan, struct item *item);
 
 /* apply_rights.c: what it would refuse this caller, here */

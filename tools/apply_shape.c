@@ -169,8 +169,6 @@ static void shape_drain(struct plan *plan, struct item *drain)
 {
 	const struct state *host = &drain->host->want;
 
-	if (!drain->want.text[KEY_FILE])
-		item_problem(plan, drain, KEY_FILE, "a drain needs a file");
 	if (host->kind != KIND_QUEUE || host->bound)
 		item_problem(plan, drain, KEY_FILE,
 			     "only a queue of bytes can be drained");
@@ -183,11 +181,6 @@ static void shape_timer(struct plan *plan, struct item *timer)
 	int64_t room = host->number[submits ? KEY_PAYLOAD_SIZE : KEY_MSG_SIZE];
 	const int64_t *number = timer->want.number;
 
-	if (timer->keys[KEY_EVERY] ? !number[KEY_EVERY] :
-				     !timer->keys[KEY_AFTER])
-		item_problem(
-			plan, timer, KEY_EVERY,
-			"a timer needs 'every', with a time above 0, or 'after'");
 	fall_back(timer, KEY_AFTER, number[KEY_EVERY]);
 
 	if (host->kind == KIND_POOL || host->bound || host->text[KEY_TOPIC] ||
@@ -210,6 +203,18 @@ static void shape_timer(struct plan *plan, struct item *timer)
 		item_problem(plan, timer, KEY_PRIORITY,
 			     "'%s' has no such priority; they count from 0",
 			     timer->object);
+}
+
+void item_check_complete(struct plan *plan, struct item *item)
+{
+	if (item->want.kind == KIND_DRAIN && !item->want.text[KEY_FILE])
+		item_problem(plan, item, KEY_FILE, "a drain needs a file");
+	if (item->want.kind == KIND_TIMER &&
+	    (item->keys[KEY_EVERY] ? !item->want.number[KEY_EVERY] :
+				     !item->keys[KEY_AFTER]))
+		item_problem(
+			plan, item, KEY_EVERY,
+			"a timer needs 'every', with a time above 0, or 'after'");
 }
 
 void item_shape(struct plan *plan, struct item *item)
