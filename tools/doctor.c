@@ -16,7 +16,7 @@
 #include "fields.h"
 
 #define NEARLY 0.8
-#define GROUP_MAY_USE (S_IRGRP | S_IWGRP)
+#define GROUP_MAY_USE 0060
 
 static const struct option_spec options[] = {
 	{ FIRST_LONG_KEY, "json", NULL, "as a JSON array" },
@@ -90,7 +90,7 @@ static void explain_device(struct json_object *findings, const char *path,
 			    "%s does not exist", path);
 		advise(findings,
 		       machine->is_loaded ?
-			       "check $WEIR_DEVICE; a container must be given the device, as with '--device /dev/weir'" :
+			       "check $WEIR_DEVICE; give a container '--device /dev/weir'" :
 			       "it appears when the module is loaded");
 	} else {
 		add_finding(findings, "device", RESULT_FAILED, "%s",

@@ -300,7 +300,7 @@ void top_draw(struct top *top)
 		if (move(line++, 0) == OK)
 			draw_row(top, &layout, top->sorted[i],
 				 i == top->selected);
-	if (LINES > LINES_ABOVE + LINES_BELOW) {
+	if (getmaxy(stdscr) > LINES_ABOVE + LINES_BELOW) {
 		if (top->count)
 			draw_details(&top->sorted[top->selected]->now,
 				     LINES - LINES_BELOW);

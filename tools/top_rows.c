@@ -124,15 +124,19 @@ static int compare_rows(const void *left, const void *right, void *arg)
 	const struct top_row *b = *(const struct top_row *const *)right;
 	const struct top *top = arg;
 	double x = top_value(a, top->sort), y = top_value(b, top->sort);
-	const char *text = top_text(a, top->sort);
+	const char *one = top_text(a, top->sort),
+		   *other = top_text(b, top->sort);
 	int order = (x < y) - (x > y);
 
-	if (text)
-		order = strcmp(text, top_text(b, top->sort));
+	if (one && other)
+		order = strcmp(one, other);
 	/* Down too, so that objects with nothing to report come last. */
-	if (top->reversed != (top->sort == TOP_STATE))
+	if (top->sort == TOP_STATE)
 		order = -order;
-	return order ?: strcmp(a->now.name, b->now.name);
+	if (top->reversed)
+		order = -order;
+	/* The rows lie in the order of their names. */
+	return order ?: (a > b) - (a < b);
 }
 
 void top_sort(struct top *top, const char *keep)
