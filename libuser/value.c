@@ -338,7 +338,7 @@ int weir_config_choice(const struct weir_config *config, const char *key,
 int weir_config_integer(const struct weir_config *config, const char *key,
 			int64_t min, int64_t max, int64_t *value)
 {
-	int64_t number;
+	int64_t number = 0;
 	int ret = weir_config_value(config, key, WEIR_VALUE_INTEGER, &number);
 
 	if (ret <= 0)
@@ -356,7 +356,7 @@ int weir_config_integer(const struct weir_config *config, const char *key,
 int weir_config_boolean(const struct weir_config *config, const char *key,
 			bool *value)
 {
-	int64_t parsed;
+	int64_t parsed = 0;
 	int ret = weir_config_value(config, key, WEIR_VALUE_BOOLEAN, &parsed);
 
 	if (ret > 0)
@@ -380,7 +380,7 @@ int weir_config_size(const struct weir_config *config, const char *key,
 int weir_config_mode(const struct weir_config *config, const char *key,
 		     mode_t *mode)
 {
-	int64_t parsed;
+	int64_t parsed = 0;
 	int ret = weir_config_value(config, key, WEIR_VALUE_MODE, &parsed);
 
 	if (ret > 0)

@@ -82,12 +82,12 @@ static const char *check_in(int folder, const char *name,
 /* Whoever may receive from the queue may read a new file, and nobody else. */
 static int hand_over(int fd, const struct state *queue)
 {
-	mode_t readers = queue->number[KEY_MODE] & (S_IRGRP | S_IROTH);
+	mode_t readers = queue->number[KEY_MODE] & 0044;
 
 	/* A caller who may not give it away keeps it private. */
 	if (fchown(fd, queue->number[KEY_OWNER], queue->number[KEY_GROUP]))
 		return errno == EPERM ? 0 : -1;
-	return fchmod(fd, S_IRUSR | S_IWUSR | readers);
+	return fchmod(fd, 0600 | readers);
 }
 
 static const char *open_in(int folder, const char *name,

@@ -127,7 +127,9 @@ static int fail_second_declaration(const struct key *key,
 static int read_property(struct plan *plan, const struct weir_config *config,
 			 const struct weir_property *property)
 {
-	struct key key = { .config = config, .text = property->key };
+	struct key key = { .config = config,
+			   .text = property->key,
+			   .word = "" };
 	struct item *item;
 	int err = split_key(&key);
 

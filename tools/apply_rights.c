@@ -6,7 +6,6 @@
 #include <inttypes.h>
 #include <linux/capability.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -36,7 +35,7 @@ bool caller_manages(const struct state *state)
 	return state->number[KEY_OWNER] == geteuid() || capable(CAP_FOWNER);
 }
 
-/* Whether the caller will have any of @access, which is of S_IRWXO. */
+/* Whether the caller will have any of @access: R_OK or W_OK. */
 static bool caller_may(const struct state *state, mode_t access)
 {
 	mode_t mode = state->number[KEY_MODE];
@@ -69,8 +68,7 @@ static void check_access(struct plan *plan, struct item *item,
 	if (other && !caller_may(&other->want, access))
 		item_problem(plan, item, setting,
 			     "the mode of '%s' does not let you %s it",
-			     other->name,
-			     access & S_IROTH ? "read" : "write to");
+			     other->name, access & R_OK ? "read" : "write to");
 }
 
 static void check_size(struct plan *plan, struct item *item)
@@ -116,10 +114,10 @@ static void check_object(struct plan *plan, struct item *item)
 			     wanted[KEY_GROUP]);
 	if (!fresh)
 		return;
-	check_access(plan, item, KEY_POOL, item->links[KEY_POOL], S_IROTH);
-	check_access(plan, item, KEY_TOPIC, item->links[KEY_TOPIC], S_IROTH);
+	check_access(plan, item, KEY_POOL, item->links[KEY_POOL], R_OK);
+	check_access(plan, item, KEY_TOPIC, item->links[KEY_TOPIC], R_OK);
 	check_access(plan, item, KEY_DEAD_LETTER, item->links[KEY_DEAD_LETTER],
-		     S_IWOTH);
+		     W_OK);
 	check_size(plan, item);
 }
 
@@ -133,7 +131,7 @@ static void check_drain(struct plan *plan, struct item *drain)
 			     "the drain is another user's, and so is the queue");
 	if (drain->action == ACTION_REMOVE)
 		return;
-	check_access(plan, drain, KEY_FILE, drain->host, S_IROTH);
+	check_access(plan, drain, KEY_FILE, drain->host, R_OK);
 	fault = drain_file_check(drain);
 	if (fault)
 		item_problem(plan, drain, KEY_FILE, "cannot use the file: %s",
@@ -146,7 +144,7 @@ static void check_timer(struct plan *plan, struct item *timer)
 
 	if (timer->action == ACTION_REMOVE)
 		return;
-	check_access(plan, timer, KEY_STATE, timer->host, S_IWOTH);
+	check_access(plan, timer, KEY_STATE, timer->host, W_OK);
 	if (timer->host->terminated && !item_goes(timer->host))
 		item_problem(plan, timer, KEY_STATE,
 			     "'%s' was terminated, and takes nothing more",
