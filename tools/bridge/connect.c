@@ -261,7 +261,7 @@ bool link_open(struct link *link, const struct route *route,
 
 void link_close(struct link *link)
 {
-	/* The answer shows that our last acknowledgements have got there. */
+	/* The answer shows that our last acknowledgments have got there. */
 	if (link->sound && !link->blocked) {
 		link_cork(link, false);
 		amqp_set_rpc_timeout(link->state, &close_timeout);

@@ -195,7 +195,7 @@ static enum outcome step(struct inbound *in)
 					  &timeout_ns);
 	}
 	if (outcome || is_over(in))
-		return outcome ?: ENDED;
+		return outcome ?: STREAM_ENDED;
 	worker_wait(worker, in->held.count || in->ended ? FOR_CHANGE : 0,
 		    timeout_ns);
 	return GO_ON;
@@ -261,7 +261,7 @@ enum outcome carry_in(struct worker *worker)
 		return QUEUE_FAILED;
 	if (is_over(&in)) {
 		note("%s is terminated already", route->local);
-		return ENDED;
+		return STREAM_ENDED;
 	}
 	in.held.at = must_calloc(in.prefetch, sizeof(*in.held.at));
 	in.orphans.at = must_calloc(in.prefetch, sizeof(*in.orphans.at));

@@ -26,7 +26,7 @@ bool take_mark(struct inbound *in, amqp_bytes_t id, uint64_t tag)
 	struct mark *mark = in->marks, *end = in->marks + in->mark_count;
 	char name[SHORT_SIZE];
 
-	snprintf(name, sizeof(name), "%.*s", TEXT(id));
+	snprintf(name, sizeof(name), "%s", text_of(id));
 	while (mark < end && strcmp(mark->id, name) != 0)
 		mark++;
 	/* A sender repeats its mark each time that it starts. */
@@ -83,7 +83,7 @@ static enum outcome end_stream(struct inbound *in)
 {
 	struct worker *worker = in->worker;
 
-	/* Were an acknowledgement lost, its message could never come in again. */
+	/* Were an acknowledgment lost, its message could never come in again. */
 	if (count_ready(in) < 0)
 		return LINK_FAILED;
 	if (weir_queue_terminate(in->queue))

@@ -10,6 +10,17 @@
 #include "link.h"
 #include "log.h"
 
+const char *text_of(amqp_bytes_t bytes)
+{
+	static char texts[4][SHORT_SIZE];
+	static unsigned int turn;
+	char *text = texts[turn++ % ARRAY_SIZE(texts)];
+
+	snprintf(text, SHORT_SIZE, "%.*s", (int)bytes.len,
+		 bytes.len ? (const char *)bytes.bytes : "");
+	return text;
+}
+
 static const char *explain(const struct link *link, int status)
 {
 	if (status == AMQP_STATUS_HEARTBEAT_TIMEOUT)
@@ -32,11 +43,8 @@ bool link_status(struct link *link, int status)
 /* RabbitMQ tells its limit only as "... larger than [configured] max size N". */
 static size_t size_limit_in(amqp_bytes_t text)
 {
-	char line[SHORT_SIZE];
-	const char *limit;
+	const char *limit = strstr(text_of(text), "max size ");
 
-	snprintf(line, sizeof(line), "%.*s", TEXT(text));
-	limit = strstr(line, "max size ");
 	return limit ? strtoul(limit + strlen("max size "), NULL, 10) : 0;
 }
 
@@ -72,7 +80,7 @@ bool link_check(struct link *link, amqp_rpc_reply_t reply, const char *doing)
 		reason = amqp_cstring_bytes(explain(link, reply.library_error));
 		link->sound = false;
 	}
-	complain("cannot %s at %s: %.*s", doing, link->address, TEXT(reason));
+	complain("cannot %s at %s: %s", doing, link->address, text_of(reason));
 	return false;
 }
 
@@ -90,8 +98,8 @@ static bool survive(struct link *link, const amqp_method_t *method)
 	switch (method->id) {
 	case AMQP_CONNECTION_BLOCKED_METHOD:
 		link->blocked = true;
-		note("the broker at %s has blocked publishing (%.*s); messages wait here",
-		     link->address, TEXT(blocked->reason));
+		note("the broker at %s has blocked publishing (%s); messages wait here",
+		     link->address, text_of(blocked->reason));
 		return true;
 	case AMQP_CONNECTION_UNBLOCKED_METHOD:
 		link->blocked = false;
@@ -100,8 +108,8 @@ static bool survive(struct link *link, const amqp_method_t *method)
 	case AMQP_CONNECTION_CLOSE_METHOD:
 	case AMQP_CHANNEL_CLOSE_METHOD:
 		reason = accept_close(link, method);
-		complain("the broker at %s hung up: %.*s", link->address,
-			 TEXT(reason));
+		complain("the broker at %s hung up: %s", link->address,
+			 text_of(reason));
 		return false;
 	default:
 		return true;

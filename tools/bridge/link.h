@@ -50,7 +50,7 @@ int64_t link_patience_ns(const struct link *link);
 /* While corked, small writes share packets. */
 void link_cork(struct link *link, bool corked);
 
-/* For "%.*s". */
-#define TEXT(text) (int)(text).len, (const char *)(text).bytes
+/* One of AMQP's short strings as a C string. It outlasts the next three calls. */
+const char *text_of(amqp_bytes_t bytes);
 
 #endif /* WEIR_BRIDGE_LINK_H */

@@ -80,10 +80,10 @@ static bool handle_frame(void *arg, const amqp_frame_t *frame)
 	case AMQP_BASIC_RETURN_METHOD:
 		/* A confirm follows even for this message, so read no further. */
 		complain(
-			"the broker at %s has no queue for exchange '%.*s' and routing key '%.*s' (%.*s); messages wait here",
-			out->link->address, TEXT(returned->exchange),
-			TEXT(returned->routing_key),
-			TEXT(returned->reply_text));
+			"the broker at %s has no queue for exchange '%s' and routing key '%s' (%s); messages wait here",
+			out->link->address, text_of(returned->exchange),
+			text_of(returned->routing_key),
+			text_of(returned->reply_text));
 		return false;
 	default:
 		return true;
@@ -279,7 +279,7 @@ static enum outcome settle(struct outbound *out)
 		done++;
 	if (done && out->ending) {
 		note("the stream has ended, and the broker has all of it");
-		return ENDED;
+		return STREAM_ENDED;
 	}
 	if (done) {
 		if (weir_queue_ack_batch(out->queue, out->msgs, done) < 0)

@@ -31,9 +31,6 @@ struct post {
 	int64_t due; /* when to start its worker, or to kill one that retires */
 };
 
-#define for_each_post(post, roster) \
-	for (struct post *post = (roster)->posts; post; post = post->next)
-
 static bool is_named(const struct post *post, const char *name)
 {
 	return !strcmp(post->route.name, name);
@@ -42,8 +39,7 @@ static bool is_named(const struct post *post, const char *name)
 static struct post *find_post(const struct roster *roster, const char *name,
 			      enum duty duty)
 {
-	for_each_post(post, roster)
-	{
+	for (struct post *post = roster->posts; post; post = post->next) {
 		if (post->duty == duty && is_named(post, name))
 			return post;
 	}
@@ -74,11 +70,12 @@ static void drain(struct post *post)
 		kill(post->pid, DRAIN_SIGNAL);
 }
 
-/* Would messages be left behind, if @old simply gave way to @new? */
-static bool leaves_messages(const struct route *old, const struct route *new)
+/* Would messages be left behind, if @old simply gave way to @next? */
+static bool leaves_messages(const struct route *old, const struct route *next)
 {
-	return new && old->inbound &&new->inbound &&
-	       !strcmp(old->local, new->local) && !same_broker_queue(old, new);
+	return next && old->inbound && next->inbound &&
+	       !strcmp(old->local, next->local) &&
+	       !same_broker_queue(old, next);
 }
 
 static bool same_route(const struct route *a, const struct route *b)
@@ -100,8 +97,7 @@ static void reassign(struct post *post, const struct route *route)
 static struct handover *handover_of(const struct roster *roster,
 				    const char *name)
 {
-	for_each_post(post, roster)
-	{
+	for (struct post *post = roster->posts; post; post = post->next) {
 		if (is_named(post, name))
 			return post->handover;
 	}
@@ -124,8 +120,7 @@ static void add_post(struct roster *roster, const struct route *route)
 
 void roster_assign(struct roster *roster, const struct route *routes, int count)
 {
-	for_each_post(post, roster)
-	{
+	for (struct post *post = roster->posts; post; post = post->next) {
 		const struct route *route = NULL;
 
 		for (int i = 0; i < count && !route; i++)
@@ -139,7 +134,7 @@ void roster_assign(struct roster *roster, const struct route *routes, int count)
 			add_post(roster, &routes[i]);
 }
 
-static void start(const struct roster *roster, struct post *post)
+static void start_worker(const struct roster *roster, struct post *post)
 {
 	struct worker worker = {
 		.route = &post->route,
@@ -219,21 +214,19 @@ int roster_tend(struct roster *roster)
 	int64_t next = INT64_MAX, now = now_ns();
 	int status;
 
-	for_each_post(post, roster)
-	{
+	for (struct post *post = roster->posts; post; post = post->next) {
 		if (post->pid && waitpid(post->pid, &status, WNOHANG) > 0)
 			bury(roster, post, status);
 	}
 	remove_retired(roster);
 
-	for_each_post(post, roster)
-	{
+	for (struct post *post = roster->posts; post; post = post->next) {
 		if (has_date(roster, post) && post->due <= now) {
 			post->due = 0;
 			if (post->pid)
 				kill(post->pid, SIGKILL);
 			else
-				start(roster, post);
+				start_worker(roster, post);
 		}
 		if (has_date(roster, post))
 			next = MIN(next, post->due);
@@ -243,8 +236,7 @@ int roster_tend(struct roster *roster)
 
 bool roster_is_done(const struct roster *roster)
 {
-	for_each_post(post, roster)
-	{
+	for (struct post *post = roster->posts; post; post = post->next) {
 		if (post->duty != AT_END)
 			return false;
 	}

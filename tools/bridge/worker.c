@@ -195,7 +195,7 @@ static enum outcome serve_queue(struct worker *worker)
 		return QUEUE_FAILED;
 	}
 	outcome = worker->route->inbound ? carry_in(worker) : carry_out(worker);
-	if (outcome == ENDED && !worker->until_end && !worker->draining)
+	if (outcome == STREAM_ENDED && !worker->until_end && !worker->draining)
 		return await_removal(worker);
 	return outcome;
 }
@@ -224,7 +224,8 @@ int run_worker(struct worker *worker)
 			close_object(&worker->local);
 		}
 		if (outcome != QUEUE_FAILED)
-			return outcome == ENDED ? STATUS_ENDED : STATUS_OK;
+			return outcome == STREAM_ENDED ? STATUS_ENDED :
+							 STATUS_OK;
 		back_off(worker, tried_at);
 	}
 	return STATUS_OK;

@@ -7,7 +7,6 @@
 #define WEIR_BRIDGE_WORKER_H
 
 #include <signal.h>
-#include <stdatomic.h>
 
 #include "../command.h"
 #include "link.h"
@@ -22,9 +21,10 @@
 
 /* Shared by the workers of one route, while it moves between brokers. */
 struct handover {
-	atomic_int draining; /* how many of them have an old broker */
-	atomic_bool
-		senders_ended; /* so nothing more will come to an old broker */
+	/* How many of them have an old broker. */
+	_Atomic int draining;
+	/* If so, nothing more will come to an old broker. */
+	_Atomic bool senders_ended;
 };
 
 struct worker {
@@ -48,7 +48,7 @@ enum outcome {
 	LINK_FAILED,
 	QUEUE_FAILED,
 	FINISHED, /* stopped, or drained */
-	ENDED,
+	STREAM_ENDED,
 };
 
 /* Takes the first four fields, with its signals blocked. Returns an exit status. */
