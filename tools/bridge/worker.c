@@ -178,6 +178,8 @@ static enum outcome await_removal(struct worker *worker)
 		if (check_queue(worker))
 			return QUEUE_FAILED;
 		worker_wait(worker, FOR_CHANGE, WEIR_FOREVER);
+		if (worker->draining)
+			break;
 	}
 	return FINISHED;
 }
