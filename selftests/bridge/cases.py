@@ -301,6 +301,20 @@ def a_slow_consumer_holds_up_the_far_sender():
 
 
 @case
+def pooled_buffers_go_out_and_share_a_full_queue_with_a_local_sender():
+    guest.run("""weir create pool buffers; weir create queue pooled --pool buffers
+        weir create queue crowded --capacity 2""")
+    bridge(route("pooled", "out", a) + route("crowded", "in", a, queue="pooled", window=8))
+    senders = [guest.start("seq 1 200 | weir send pooled"),
+               guest.start("seq 201 400 | weir send crowded")]
+    await_stat("crowded", queued=2, waiting_senders=2)
+    assert sorted(guest.run("weir recv -n400 crowded").split(), key=int) == numbers(1, 400)
+    for sender in senders:
+        sender.wait()
+    a.await_depth("pooled", 0, 0)
+
+
+@case
 def topics_cross():
     guest.run(f"""{LEFT}weir create topic news
         {RIGHT}weir create topic news; weir create queue one --topic news; weir create queue two --topic news""")
