@@ -7,7 +7,9 @@ weir-sources := $(sort $(wildcard $(src)/kmod/*.c $(src)/kmod/core/*.c))
 weir-y := $(weir-sources:$(src)/%.c=%.o)
 
 # Modules that add operations, for the tests. DKMS does not build them.
-obj-$(WEIR_TEST_MODULES) += examples/module/ selftests/module/
+ifdef WEIR_TEST_MODULES
+obj-m += examples/module/ selftests/module/
+endif
 
 subdir-ccflags-y := -I$(src)/include
 ccflags-y := -I$(src)/include/uapi -I$(src)/kmod

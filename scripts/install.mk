@@ -59,8 +59,6 @@ install-files: build/libweir.so build/libweir.a build/weir
 # Kbuild compiles every source that it finds, so none may be left over.
 	$(Q)rm -rf '$(DESTDIR)$(DKMSDIR)'/kmod
 	$(Q)for f in $(MODULE_SOURCES); do install -Dm644 $$f '$(DESTDIR)$(DKMSDIR)'/$$f || exit; done
-# Debian 12's DKMS runs make clean there.
-	$(Q)echo clean: | install -m644 /dev/stdin '$(DESTDIR)$(DKMSDIR)/Makefile'
 
 # Saved messages, /etc/weir and the group stay.
 uninstall: uninstall-tests uninstall-man
