@@ -6,6 +6,8 @@
 any_machine=(-smp 2 -m 2G -nodefaults -nic none -display none -no-reboot)
 any_arguments="loglevel=5 oops=panic panic=-1"
 
+# On a busy host the guest would lose faith in its only fast clock.
+pc_arguments="console=ttyS0 $any_arguments tsc=reliable"
 pc=(-machine q35)
 # Some nested hosts offer a /dev/kvm on which the guest hangs.
 if [[ -w /dev/kvm ]] && grep -qwE 'vmx|svm' /proc/cpuinfo; then
@@ -13,9 +15,10 @@ if [[ -w /dev/kvm ]] && grep -qwE 'vmx|svm' /proc/cpuinfo; then
 else
 	# A fifth level of page tables only slows the emulator down.
 	pc+=(-accel "tcg,thread=multi" -cpu "max,la57=off")
+	# Nor can it measure that clock's rate, which is the host's: half its BogoMIPS.
+	pc_arguments+=$(awk '$1 == "bogomips" { printf " tsc_early_khz=%d", $3 * 500; exit }' \
+		/proc/cpuinfo)
 fi
-# On a busy host the guest would lose faith in its only fast clock.
-pc_arguments="console=ttyS0 $any_arguments tsc=reliable"
 
 # kernel_kept_quiet LOG: fails, and shows it, if LOG has a report.
 kernel_kept_quiet()
