@@ -48,6 +48,11 @@ static inline bool weir_executor_is_remote(const struct weir_executor *ex)
 	return ex->opts.kind == WEIR_SHARED || ex->opts.kind == WEIR_KERNEL;
 }
 
+/* executor_open.c */
+#define WEIR_DEFAULT_KEEP_ALIVE_NS (60 * NSEC_PER_SEC)
+void weir_crew_defaults(struct weir_ioc_crew *crew,
+			const struct weir_executor_opts *opts);
+
 /* executor.c */
 int weir_executor_check_policy(const struct weir_executor *ex, u32 policy);
 int weir_executor_crew(struct weir_executor *ex,

@@ -3,11 +3,11 @@
 #include <unistd.h>
 
 #include "executor.h"
+#include "rehearse.h"
 
 #define KNOWN_FLAGS                                                       \
 	(WEIR_IF_MISSING | WEIR_NO_MAP | WEIR_ELASTIC | WEIR_GROW_FIRST | \
 	 WEIR_NO_SUBMIT)
-#define DEFAULT_KEEP_ALIVE_NS (60 * NSEC_PER_SEC)
 #define KERNEL_TASK_BYTES 64
 
 static int check_handlers(const struct weir_handler *handler)
@@ -57,43 +57,68 @@ static u32 count_cpus(const struct weir_executor_opts *opts)
 							   CPU_COUNT(&cpus);
 }
 
-static u32 size_or(u32 given, u32 fallback)
+static u32 task_size(u32 kind, const struct weir_ioc_crew *crew)
 {
-	return given == WEIR_NONE ? 0 : given ?: fallback;
+	return kind == WEIR_SHARED || kind == WEIR_KERNEL ?
+		       weir_task_size(crew) :
+		       sizeof(struct weir_job);
 }
 
-static u32 task_size(const struct weir_executor *base)
+static void fall_back(u32 *value, u32 fallback)
 {
-	return weir_executor_is_remote(base) ? weir_task_size(&base->crew) :
-					       sizeof(struct weir_job);
+	if (*value == WEIR_UNSAID)
+		*value = fallback;
+}
+
+/* Fills in what is WEIR_UNSAID. Of @opts it reads the kind, flags, CPUs and tasks. */
+void weir_crew_defaults(struct weir_ioc_crew *crew,
+			const struct weir_executor_opts *opts)
+{
+	u32 bytes = opts->kind == WEIR_KERNEL ? KERNEL_TASK_BYTES :
+						WEIR_DEFAULT_MSG_SIZE;
+	u32 cpus = min(count_cpus(opts), (u32)WEIR_WORKERS_MAX), tasks;
+
+	cpus = min(cpus, crew->max_workers);
+	fall_back(&crew->core_workers, cpus);
+	fall_back(&crew->max_workers, crew->core_workers ?: cpus);
+	fall_back(&crew->payload_size, bytes);
+	fall_back(&crew->reply_size, bytes);
+
+	/* Memory is taken as it is needed, so elastic only means large. */
+	tasks = opts->max_tasks ?:
+			weir_tasks_that_fit(task_size(opts->kind, crew));
+	tasks -= min(tasks / 5 + crew->max_workers, tasks);
+	fall_back(&crew->capacity, opts->flags & WEIR_ELASTIC ?
+					   tasks :
+					   min(WEIR_DEFAULT_CAPACITY, tasks));
+}
+
+/* Too large stays too large. */
+static u32 read_size(u32 given)
+{
+	if (!given)
+		return WEIR_UNSAID;
+	return given == WEIR_NONE ? 0 : min(given, WEIR_NONE);
 }
 
 static void choose_crew(struct weir_executor *base)
 {
 	const struct weir_executor_opts *opts = &base->opts;
-	bool kernel = opts->kind == WEIR_KERNEL;
-	u32 bytes = kernel ? KERNEL_TASK_BYTES : WEIR_DEFAULT_MSG_SIZE;
-	u32 cpus = min(count_cpus(opts), opts->max_workers ?: WEIR_WORKERS_MAX);
-	struct weir_ioc_crew *crew = &base->crew;
-	u32 capacity = WEIR_DEFAULT_CAPACITY, tasks;
 
-	*crew = (struct weir_ioc_crew){
-		.keep_alive_ns = opts->keep_alive_ns ?: DEFAULT_KEEP_ALIVE_NS,
-		.flags = (kernel ? WEIR_CREW_KERNEL : 0) |
+	base->crew = (struct weir_ioc_crew){
+		.keep_alive_ns = opts->keep_alive_ns ?:
+						       WEIR_DEFAULT_KEEP_ALIVE_NS,
+		.flags = (opts->kind == WEIR_KERNEL ? WEIR_CREW_KERNEL : 0) |
 			 (opts->flags & WEIR_GROW_FIRST ? WEIR_CREW_GROW_FIRST :
 							  0),
-		.core_workers = size_or(opts->core_workers, cpus),
+		.core_workers = read_size(opts->core_workers),
+		.max_workers = read_size(opts->max_workers),
+		.capacity = read_size(opts->capacity),
 		.policy = opts->policy,
-		.payload_size = size_or(opts->payload_size, bytes),
-		.reply_size = size_or(opts->reply_size, bytes),
+		.payload_size = read_size(opts->payload_size),
+		.reply_size = read_size(opts->reply_size),
 	};
-	crew->max_workers = opts->max_workers ?: crew->core_workers ?: cpus;
-
-	/* Memory is taken as it is needed, so elastic only means large. */
-	tasks = opts->max_tasks ?: weir_tasks_that_fit(task_size(base));
-	tasks -= min(tasks / 5 + crew->max_workers, tasks);
-	capacity = opts->flags & WEIR_ELASTIC ? tasks : min(capacity, tasks);
-	crew->capacity = size_or(opts->capacity, capacity);
+	weir_crew_defaults(&base->crew, opts);
 }
 
 static int check_kind(const struct weir_executor *base, const char *name)
@@ -195,7 +220,8 @@ int weir_executor_create(struct weir *w, const char *name,
 	reason = weir_check_crew(&base.crew, WEIR_MAX_CAPACITY);
 	reason = reason ?:
 			  weir_check_executor(&config, &base.crew,
-					      task_size(&base));
+					      task_size(base.opts.kind,
+							&base.crew));
 	reason = reason ?: weir_check_mode(base.opts.mode);
 	if (reason)
 		return weir_fail(-EINVAL, "%s", reason);
