@@ -60,11 +60,13 @@ int weir_flush_wait(struct weir_drain *drain, ktime_t deadline)
 	ticket = atomic64_inc_return(&drain->tickets);
 	weir_labour_start(&drain->labour);
 
+	/* A timeout below zero would never end. */
 	ret = wait_event_interruptible_hrtimeout(
 		drain->flushers,
 		(result = flush_result(drain, ticket, tails)) != WEIR_PARKED,
-		deadline == WEIR_DEADLINE_NEVER ? KTIME_MAX :
-						  deadline - ktime_get());
+		deadline == WEIR_DEADLINE_NEVER ?
+			KTIME_MAX :
+			max(deadline - ktime_get(), 0LL));
 	if (ret)
 		return ret == -ETIME ? -ETIMEDOUT : ret;
 	if (result || !weir_drain_syncs(drain))
