@@ -11,9 +11,6 @@
 #include "command.h"
 #include "savefile.h"
 
-/* The command did what it could, and has named the rest. */
-#define STATUS_INCOMPLETE ((enum status)3)
-
 /* Both return a negative errno on failure. */
 int call_module(int fd, unsigned int cmd, const void *arg);
 int open_named(int device, const char *name, uint32_t access);

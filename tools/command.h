@@ -15,6 +15,7 @@ enum status {
 	STATUS_OK = 0,
 	STATUS_FAILED = 1,
 	STATUS_USAGE = 2,
+	STATUS_INCOMPLETE = 3, /* it did what it could, and named the rest */
 	STATUS_GAVE_UP = 123,
 	STATUS_TIMED_OUT = 124,
 	STATUS_CANNOT_RUN = 126,
@@ -34,22 +35,39 @@ struct command {
 	enum status (*run)(struct args *args);
 };
 
+extern const struct command apply_command;
+extern const struct command bridge_command;
+extern const struct command config_show_command;
 extern const struct command create_executor_command;
 extern const struct command create_pool_command;
 extern const struct command create_queue_command;
 extern const struct command create_topic_command;
+extern const struct command cron_next_command;
+extern const struct command doctor_command;
+extern const struct command drain_command;
 extern const struct command exec_command;
 extern const struct command ls_command;
+extern const struct command metrics_command;
+extern const struct command namespace_add_command;
+extern const struct command namespace_ls_command;
+extern const struct command namespace_rm_command;
 extern const struct command peek_command;
 extern const struct command publish_command;
 extern const struct command recv_command;
 extern const struct command requeue_command;
+extern const struct command restore_command;
 extern const struct command rm_command;
+extern const struct command save_command;
+extern const struct command schedule_add_command;
+extern const struct command schedule_list_command;
+extern const struct command schedule_rm_command;
+extern const struct command schedule_run_command;
 extern const struct command send_command;
 extern const struct command set_command;
 extern const struct command stat_command;
 extern const struct command subscribe_command;
 extern const struct command terminate_command;
+extern const struct command top_command;
 extern const struct command work_command;
 
 /* Prints "weir: " and a line on standard error. */

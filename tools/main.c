@@ -8,14 +8,6 @@
 
 #include "args.h"
 
-/* Each is left out until a file defines it. */
-#define PLANNED extern __attribute__((weak)) const struct command
-PLANNED drain_command, cron_next_command, schedule_add_command,
-	schedule_list_command, schedule_rm_command, schedule_run_command,
-	config_show_command, apply_command, top_command, metrics_command,
-	doctor_command, save_command, restore_command, namespace_add_command,
-	namespace_ls_command, namespace_rm_command, bridge_command;
-
 /* In the order of --help. */
 static const struct command *const commands[] = {
 	&create_queue_command,
@@ -57,12 +49,11 @@ static const struct command *const commands[] = {
 static void print_overview(FILE *out)
 {
 	fputs("usage: weir COMMAND [ARG...]\n\n"
-	      "Queues, pools and topics between processes that survive the death of any of them.\n\n",
+	      "Queues, pools and executors that survive the death of any of their processes.\n\n",
 	      out);
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		if (commands[i])
-			fprintf(out, "  %-16s %s\n", commands[i]->name,
-				commands[i]->summary);
+		fprintf(out, "  %-16s %s\n", commands[i]->name,
+			commands[i]->summary);
 	fputs("\n'weir COMMAND --help' lists a command's options; 'weir --version' gives the\n"
 	      "version. The device is $WEIR_DEVICE, else /dev/weir.\n",
 	      out);
@@ -76,7 +67,7 @@ static bool asks_for_help(const char *word)
 /* What follows @word in the name of @command; NULL if it begins otherwise. */
 static const char *name_after(const struct command *command, const char *word)
 {
-	size_t len = command ? strcspn(command->name, " ") : SIZE_MAX;
+	size_t len = strcspn(command->name, " ");
 
 	if (strlen(word) != len || strncmp(command->name, word, len) != 0)
 		return NULL;
