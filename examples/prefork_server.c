@@ -30,7 +30,9 @@ static struct weir_executor *server;
 struct ledger {
 	_Atomic int tries[REQUESTS + 1];
 	_Atomic int answered, crashes;
-} * ledger;
+};
+
+static struct ledger *ledger;
 
 static void must(int64_t ret)
 {

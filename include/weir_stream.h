@@ -207,7 +207,7 @@ int weir_stream_next(struct weir_stream *s, struct weir_item *item,
  */
 
 /* Calls @fn for each item. */
-int64_t weir_stream_for_each(struct weir_stream *s, weir_look_fn *fn,
+int64_t weir_stream_for_each(struct weir_stream *stream, weir_look_fn *fn,
 			     void *arg);
 /* Only pulls the items, for what the steps do with them. */
 int64_t weir_stream_consume(struct weir_stream *s);

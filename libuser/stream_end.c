@@ -73,9 +73,10 @@ static struct weir_outlet showing(struct weir_stream *s, weir_look_fn *fn,
 	};
 }
 
-int64_t weir_stream_for_each(struct weir_stream *s, weir_look_fn *fn, void *arg)
+int64_t weir_stream_for_each(struct weir_stream *stream, weir_look_fn *fn,
+			     void *arg)
 {
-	return weir_outlet_run(showing(s, fn, arg), WEIR_FOREVER);
+	return weir_outlet_run(showing(stream, fn, arg), WEIR_FOREVER);
 }
 
 int weir_stream_for_each_async(struct weir *w, struct weir_stream *s,

@@ -77,9 +77,13 @@ void weir_clock_wind(struct weir_core *core)
 /* The caller has read @since before now, or the age could be less than nothing. */
 u64 weir_clock_age(struct weir_core *core, u32 since)
 {
+	ktime_t now = ktime_get();
+
 	if (!has_clock(core) && core->config.type != WEIR_TYPE_POOL)
 		return 0;
-	return (u64)(weir_stamp(ktime_get()) - since) << WEIR_STAMP_SHIFT;
+	/* From the start of the stamp's unit, so that it is never too young. */
+	return (u64)(weir_stamp(now) - since) << WEIR_STAMP_SHIFT |
+	       (now & (BIT(WEIR_STAMP_SHIFT) - 1));
 }
 
 void weir_wait_count(struct weir_wait_times *times, u64 waited_ns)
