@@ -78,7 +78,8 @@ void weir_desk_file(struct weir_core *core, struct weir_hold *hold)
 	weir_list_add(core, &desk->results, hold->index, false);
 	core->crew->filed++;
 	core->news = true;
-	weir_line_finish_all(core, &desk->line, 0);
+	if (desk->line.count)
+		weir_line_finish_all(core, &desk->line, 0);
 }
 
 void weir_desk_file_if_done(struct weir_core *core, u32 index)
@@ -221,8 +222,12 @@ static int report(struct weir_core *core, u32 index,
 					 task.reply, result.len)) ||
 	    weir_copy_out(user, &result, sizeof(result)))
 		return -EFAULT;
-	weir_baggage_take(core, &hold, &buffers);
-	weir_baggage_return(core, &buffers);
+	if (weir_executor_of(core)->pool) {
+		weir_baggage_take(core, &hold, &buffers);
+		weir_baggage_return(core, &buffers);
+	}
+	if (result.len)
+		cond_resched();
 	return 0;
 }
 
@@ -271,7 +276,7 @@ static long pick_up(struct weir_request *req, struct weir_desk *desk,
 			       req->io.deadline_ns);
 }
 
-long weir_op_results(struct weir_request *req)
+__flatten long weir_op_results(struct weir_request *req)
 {
 	struct weir_ioresult __user *user = u64_to_user_ptr(req->io.addr);
 	struct weir_desk *desk = weir_desk_get(req->link);
@@ -296,7 +301,6 @@ long weir_op_results(struct weir_request *req)
 				     user + total + done);
 			if (ret)
 				break;
-			cond_resched();
 		}
 		clear_away(req->core, desk, cells, done, count);
 		total += done;

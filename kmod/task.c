@@ -28,10 +28,10 @@ void weir_task_fail(struct weir_core *core, struct weir_hold *hold, int error)
 	weir_desk_file(core, hold);
 }
 
+/* @name has WEIR_TASK_NAME_SIZE bytes. */
 int weir_executor_check(struct weir_object *object, const char *name, u32 len)
 {
-	if (!name[0] ||
-	    strnlen(name, WEIR_TASK_NAME_SIZE) == WEIR_TASK_NAME_SIZE)
+	if (!name[0] || (name[WEIR_TASK_NAME_SIZE - 1] && !memchr(name, 0, WEIR_TASK_NAME_SIZE)))
 		return -EINVAL;
 	return len > object->core.crew->settings.payload_size ? -EMSGSIZE : 0;
 }
@@ -88,7 +88,7 @@ static int publish(struct weir_core *core, struct weir_hold *hold)
 	struct weir_task_buffers buffers = {};
 	int ret;
 
-	if (likely(!weir_put(&core->map, weir_core_newest(core),
+	if (likely(weir_put_quickly(&core->map, weir_core_newest(core),
 			     WEIR_READY_RING(0), hold)))
 		return 0;
 	mutex_lock(&core->lock);
@@ -119,7 +119,8 @@ static int run_one(struct weir_step *step, struct weir_iotask __user *user,
 	step->msg.data = task.payload;
 	step->msg.len = task.len;
 	ret = weir_executor_check(weir_object_of(core), task.name, task.len);
-	ret = ret ?: weir_baggage_check(core, &task, &buffers);
+	if (!ret && (task.buffers[0].lease || task.buffers[1].lease))
+		ret = weir_baggage_check(core, &task, &buffers);
 	ret = ret ?: weir_step_acquire(step, WEIR_SENDERS, 0);
 	if (ret)
 		return ret;
@@ -129,7 +130,7 @@ static int run_one(struct weir_step *step, struct weir_iotask __user *user,
 			  u64_to_user_ptr(task.payload), task.len)) ||
 	    put_user(hold->index, &user->cell))
 		ret = -EFAULT;
-	else
+	else if (buffers.count)
 		ret = weir_baggage_load(core, &buffers);
 	if (ret) {
 		weir_core_undo(core, hold);
@@ -142,7 +143,7 @@ static int run_one(struct weir_step *step, struct weir_iotask __user *user,
 	return publish(core, hold);
 }
 
-static long op_run(struct weir_request *req)
+static __flatten long op_run(struct weir_request *req)
 {
 	struct weir_iotask __user *tasks = u64_to_user_ptr(req->io.addr);
 	struct weir_desk *desk = weir_desk_get(req->link);
@@ -159,10 +160,12 @@ static long op_run(struct weir_request *req)
 		ret = run_one(&step, tasks + done, desk->id);
 		if (ret)
 			break;
+		/* Workers take about as long to wake as the rest take to go in. */
+		if (!done)
+			weir_core_wake(req->core, WEIR_READY_RING(0));
 		cond_resched();
 	}
-	/* Once, or a worker would overtake the caller and go back to sleep. */
-	if (done)
+	if (done > 1)
 		weir_core_wake(req->core, WEIR_READY_RING(0));
 	return done ? (long)done : ret;
 }

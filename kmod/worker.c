@@ -199,7 +199,9 @@ static int ask_for_task(struct weir_worker *worker, s64 least_patience)
 	if (READ_ONCE(core->flags) & WEIR_FLAG_ASK(WEIR_RECEIVERS) &&
 	    retire(worker, WEIR_RETIRE_IF_SURPLUS))
 		return WEIR_PARKED;
-	ret = weir_core_consume(core, &worker->waiter, WEIR_DEADLINE_NOW);
+	ret = weir_core_try(core, &worker->waiter, WEIR_RECEIVERS, U32_MAX, false);
+	if (ret == WEIR_JOIN)
+		ret = weir_core_consume(core, &worker->waiter, WEIR_DEADLINE_NOW);
 	if (ret != -EAGAIN)
 		return ret;
 	tidy_up(worker);
@@ -228,7 +230,7 @@ static bool find_task(struct weir_worker *worker)
 	return true;
 }
 
-static bool work(struct weir_labour *labour)
+static __flatten bool work(struct weir_labour *labour)
 {
 	struct weir_worker *worker =
 		container_of(labour, struct weir_worker, labour);
@@ -239,7 +241,8 @@ static bool work(struct weir_labour *labour)
 		if (!worker->begun && !find_task(worker))
 			return false;
 		bytes += advance(worker);
-		cond_resched();
+		if (bytes)
+			cond_resched();
 	} while (bytes < CHUNK_BYTES && worker->ended < CHUNK_TASKS &&
 		 time_before(jiffies, end));
 	tidy_up(worker);

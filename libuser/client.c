@@ -44,7 +44,7 @@ struct weir_pending *weir_pending_create(struct weir_client *client,
 	pending->reply = task->reply;
 	pending->cleanup = task->cleanup;
 	pending->arg = task->arg;
-	memcpy(pending->name, task->name, strlen(task->name) + 1);
+	weir_task_name_copy(pending->name, task->name);
 	if (task->reply)
 		task->reply->len = 0;
 	return pending;
@@ -167,7 +167,7 @@ static void settle(struct weir_pending *pending, int64_t value,
 
 	if (reply && len) {
 		reply->len = min(len, reply->size);
-		memcpy(reply->data, bytes, reply->len);
+		weir_copy(reply->data, bytes, reply->len);
 	}
 	pending->value = value;
 	pending->has_value = true;
@@ -235,7 +235,7 @@ static void watch(struct weir_client *client, struct weir_pending *pending)
 }
 
 /* Tasks start in order, so there is nothing to see past one that is still queued. */
-static void look(struct weir_source *source, bool last)
+static __flatten void look(struct weir_source *source, bool last)
 {
 	struct weir_client *client =
 		container_of(source, struct weir_client, source);

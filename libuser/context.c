@@ -31,13 +31,11 @@ bool weir_epoch_prepare(void)
 	return true;
 }
 
-u64 weir_epoch(void)
+u64 weir_epoch_begin(void)
 {
 	static u64 newest; /* inherited, so a child's is beyond its parent's */
-	u64 epoch = READ_ONCE(*weir_epoch_word), fresh;
+	u64 epoch = 0, fresh;
 
-	if (epoch)
-		return epoch;
 	fresh = __atomic_add_fetch(&newest, 1, __ATOMIC_RELAXED);
 	return try_cmpxchg(weir_epoch_word, &epoch, fresh) ? fresh : epoch;
 }

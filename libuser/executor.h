@@ -6,6 +6,7 @@
 #include <weir/task.h>
 #include <weir_executor.h>
 
+#include "copy.h"
 #include "future.h"
 
 struct weir_handback {
@@ -46,6 +47,12 @@ struct weir_executor {
 static inline bool weir_executor_is_remote(const struct weir_executor *ex)
 {
 	return ex->opts.kind == WEIR_SHARED || ex->opts.kind == WEIR_KERNEL;
+}
+
+/* @name has passed weir_task_check(). */
+static __always_inline void weir_task_name_copy(char *to, const char *name)
+{
+	weir_copy(to, name, weir_short_len(name, WEIR_HANDLER_NAME_MAX) + 1);
 }
 
 /* executor_open.c */

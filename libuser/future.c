@@ -104,7 +104,7 @@ void weir_future_notify(struct weir_loop *loop, struct list_head *due)
 	weir_loop_changed(loop);
 }
 
-void weir_future_end(struct weir_future *f, int64_t result)
+__flatten void weir_future_end(struct weir_future *f, int64_t result)
 {
 	struct weir_loop *loop = f->loop;
 	struct list_head due;
@@ -183,7 +183,7 @@ static bool linger(struct weir_future *f, struct weir_wait *wait)
 }
 
 /* Returns 0, -ETIMEDOUT or -EINTR. */
-static int wait_until(struct weir_future *f, ktime_t deadline)
+static noinline int wait_until(struct weir_future *f, ktime_t deadline)
 {
 	struct weir_loop *loop = f->loop;
 	int ret = 0;
@@ -205,7 +205,7 @@ static int wait_until(struct weir_future *f, ktime_t deadline)
 	return ret;
 }
 
-int weir_future_wait(struct weir_future *f, int64_t timeout_ns)
+__flatten int weir_future_wait(struct weir_future *f, int64_t timeout_ns)
 {
 	struct weir_wait wait = { .timeout_ns = timeout_ns };
 	int ret = weir_future_check(f);
@@ -224,7 +224,7 @@ bool weir_future_poll(struct weir_future *f)
 	return !weir_future_wait(f, 0);
 }
 
-int64_t weir_future_result(struct weir_future *f)
+__flatten int64_t weir_future_result(struct weir_future *f)
 {
 	int ret = weir_future_check(f);
 

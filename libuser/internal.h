@@ -50,7 +50,12 @@ struct weir {
  */
 extern u64 *weir_epoch_word __attribute__((__visibility__("hidden")));
 bool weir_epoch_prepare(void);
-u64 weir_epoch(void);
+u64 weir_epoch_begin(void);
+
+static inline u64 weir_epoch(void)
+{
+	return READ_ONCE(*weir_epoch_word) ?: weir_epoch_begin();
+}
 
 void weir_context_put(struct weir *w);
 int weir_fail_local(const char *what);

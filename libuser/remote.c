@@ -164,9 +164,8 @@ static int submit_mapped(struct weir_client *client,
 	}
 	head = (struct weir_task_head *)hold->data;
 	*head = (struct weir_task_head){ .reply_size = reply_size(task) };
-	memcpy(head->name, task->name, strlen(task->name));
-	if (task->len)
-		memcpy(head + 1, task->payload, task->len);
+	weir_task_name_copy(head->name, task->name);
+	weir_copy(head + 1, task->payload, task->len);
 	hold->len = sizeof(*head) + task->len;
 	weir_cell_label(hold, hold->len, weir_mapped_now(client->q));
 
@@ -195,7 +194,7 @@ int weir_task_to_iotask(struct weir_executor *ex, const struct weir_task *task,
 		.len = task->len,
 		.reply_size = reply_size(task),
 	};
-	memcpy(iotask->name, task->name, strlen(task->name));
+	weir_task_name_copy(iotask->name, task->name);
 	for (int i = 0; i < WEIR_TASK_BUFFERS && task->bufs[i]; i++) {
 		const struct weir_buf *buf = task->bufs[i];
 
@@ -326,7 +325,7 @@ static noinline int submit_by_call(struct weir_executor *ex,
 	return ret < 0 ? fail_run(tasks, ret) : ret;
 }
 
-static int submit(struct weir_executor *ex, const struct weir_task *tasks,
+static __flatten int submit(struct weir_executor *ex, const struct weir_task *tasks,
 		  unsigned int count, struct weir_wait *wait,
 		  struct weir_future **futures)
 {

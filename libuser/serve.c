@@ -86,7 +86,7 @@ static int64_t call_handler(struct weir_executor *ex,
 }
 
 /* The module counts the tasks that fail or were cancelled, so it ends those. */
-static void run_task(void *arg, struct weir_msg *msg)
+static __flatten void run_task(void *arg, struct weir_msg *msg)
 {
 	struct weir_executor *ex = arg;
 	struct weir_queue *q = ex->q;

@@ -3,47 +3,11 @@
  * Sending and receiving. Each call tries the mapped door, and has the core do
  * the whole operation where that door cannot.
  */
+#include "copy.h"
 #include "mapped.h"
 
-/*
- * A call of memcpy() costs more than a short message does, so those go as two
- * overlapping moves of a fixed size.
- */
-static __always_inline void copy_ends(u8 *to, const u8 *from, size_t len,
-				      size_t half)
-{
-	memcpy(to, from, half);
-	memcpy(to + len - half, from + len - half, half);
-}
-
-#define SHORT_MAX 64
 #define RUN_MAX 16U
 #define RUN_MAX_LEN 256U
-
-static __always_inline bool is_short(size_t len)
-{
-	return len - 8 <= SHORT_MAX - 8;
-}
-
-static __always_inline void copy_short(void *to, const void *from, size_t len)
-{
-	if (len >= 32)
-		copy_ends(to, from, len, 32);
-	else if (len >= 16)
-		copy_ends(to, from, len, 16);
-	else
-		copy_ends(to, from, len, 8);
-}
-
-static __always_inline void copy(void *to, const void *from, size_t len)
-{
-	if (is_short(len))
-		copy_short(to, from, len);
-	else if (len - 4 < 4)
-		copy_ends(to, from, len, 4);
-	else if (len)
-		memcpy(to, from, len);
-}
 
 static __always_inline int publish(struct weir_queue *q, struct weir_hold *hold,
 				   size_t len, u32 priority)
@@ -56,7 +20,7 @@ static __always_inline int publish(struct weir_queue *q, struct weir_hold *hold,
 static __always_inline void consume(struct weir_queue *q, void *buf,
 				    const struct weir_hold *hold)
 {
-	copy(buf, hold->data, hold->len);
+	weir_copy(buf, hold->data, hold->len);
 	/* It is delivered: whatever is wrong is for the next call to report. */
 	weir_mapped_put(q, WEIR_FREE_RING, hold);
 }
@@ -87,7 +51,7 @@ static __always_inline int send_mapped(struct weir_queue *q, const void *data,
 
 	if (unlikely(ret))
 		return ret;
-	copy(hold.data, data, len);
+	weir_copy(hold.data, data, len);
 	return publish(q, &hold, len, priority);
 }
 
@@ -138,10 +102,10 @@ int weir_queue_send(struct weir_queue *q, const void *data, size_t len,
 {
 	struct weir_hold hold;
 
-	if (unlikely(!is_short(len) || len > q->map.msg_size || !data ||
+	if (unlikely(!weir_is_short(len) || len > q->map.msg_size || !data ||
 		     !weir_mapped_try(q, WEIR_SENDERS, WEIR_HELD, 0, &hold)))
 		return weir_queue_send_priority(q, data, len, 0, timeout_ns);
-	copy_short(hold.data, data, len);
+	weir_copy_short(hold.data, data, len);
 	return publish(q, &hold, len, 0);
 }
 
@@ -198,7 +162,7 @@ static unsigned int send_run(struct weir_queue *q, struct weir_msg *msgs,
 		held++;
 	for (unsigned int i = 0; i < held; i++) {
 		msgs[i].flags = 0;
-		copy(holds[i].data, msgs[i].data, msgs[i].len);
+		weir_copy(holds[i].data, msgs[i].data, msgs[i].len);
 	}
 	while (sent < held && !publish(q, &holds[sent], msgs[sent].len, 0))
 		sent++;

@@ -275,7 +275,9 @@ static inline bool weir_is_courier(struct weir_core *core, u32 member)
 	return core->couriers && core->couriers[member / 8] & BIT(member % 8);
 }
 
-/* store.c: memory, capacity, and the cells that the core keeps */
+#include "note.h"
+
+/* store.c: memory and capacity */
 void weir_core_init(struct weir_core *core,
 		    const struct weir_ioc_config *config, u64 id,
 		    u64 lease_key);
@@ -286,15 +288,8 @@ bool weir_store_is_oversized(struct weir_core *core);
 void weir_store_trim(struct weir_core *core);
 int weir_store_put(struct weir_core *core, u32 id, struct weir_hold *hold);
 int weir_store_seal(struct weir_core *core, u32 id, bool sealed);
-struct weir_note *weir_store_note(struct weir_core *core, u32 index);
 int weir_store_alarm(struct weir_core *core, u32 index,
 		     struct weir_cell_alarm **alarm);
-void weir_store_rename(struct weir_core *core, struct weir_hold *hold, u32 ring,
-		       u32 member);
-int weir_store_look(struct weir_core *core, u32 index, struct weir_hold *hold);
-void weir_list_add(struct weir_core *core, struct weir_cell_list *list,
-		   u32 index, bool first);
-u32 weir_list_pop(struct weir_core *core, struct weir_cell_list *list);
 
 /* alarm.c */
 void weir_alarm_init(struct weir_alarm *alarm);

@@ -1,68 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/*
- * A queue's cells: their memory, how many are in use, and the private lists on
- * which the core keeps those that are neither on a ring nor with a member.
- */
+/* A queue's cells: their memory, and how many are in use. */
 #include "core.h"
-
-struct weir_note *weir_store_note(struct weir_core *core, u32 index)
-{
-	u32 nr = weir_block_of(&core->map, index);
-
-	return &core->notes[nr].notes[index - core->map.blocks[nr].first];
-}
-
-void weir_list_add(struct weir_core *core, struct weir_cell_list *list,
-		   u32 index, bool first)
-{
-	lockdep_assert_held(&core->lock);
-
-	weir_store_note(core, index)->next = WEIR_NO_CELL;
-	if (!list->count++) {
-		list->head = index;
-		list->tail = index;
-	} else if (first) {
-		weir_store_note(core, index)->next = list->head;
-		list->head = index;
-	} else {
-		weir_store_note(core, list->tail)->next = index;
-		list->tail = index;
-	}
-}
-
-/* The list must not be empty. */
-u32 weir_list_pop(struct weir_core *core, struct weir_cell_list *list)
-{
-	u32 index = list->head;
-	struct weir_note *note = weir_store_note(core, index);
-
-	lockdep_assert_held(&core->lock);
-
-	list->head = note->next;
-	list->count--;
-	note->next = WEIR_NOTE_ABROAD;
-	return index;
-}
-
-/* Reads the word and length of a cell that the core keeps. */
-int weir_store_look(struct weir_core *core, u32 index, struct weir_hold *hold)
-{
-	weir_cell_locate(&core->map, core->newest, index, hold);
-	hold->word = READ_ONCE(hold->cell->word);
-	hold->len = READ_ONCE(hold->cell->len);
-	return hold->len > core->map.msg_size ? -EUCLEAN : 0;
-}
-
-/* Passes a held cell to @member, with a word that it has never had. */
-void weir_store_rename(struct weir_core *core, struct weir_hold *hold, u32 ring,
-		       u32 member)
-{
-	lockdep_assert_held(&core->lock);
-
-	hold->word = weir_word(++core->serial, ring) | WEIR_RETURNED |
-		     WEIR_HELD | member;
-	WRITE_ONCE(hold->cell->word, hold->word);
-}
 
 /* Under the lock the newest rings have only the seals that the core knows of. */
 int weir_store_put(struct weir_core *core, u32 id, struct weir_hold *hold)
@@ -74,6 +12,8 @@ int weir_store_put(struct weir_core *core, u32 id, struct weir_hold *hold)
 	if (id != WEIR_FREE_RING && core->sealed)
 		return -EPIPE;
 	core->news = true;
+	if (likely(weir_put_quickly(&core->map, core->newest, id, hold)))
+		return 0;
 	return weir_put(&core->map, core->newest, id, hold) ? -EUCLEAN : 0;
 }
 
