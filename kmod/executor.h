@@ -19,6 +19,7 @@ struct weir_executor {
 	struct weir_quota *quota;
 	struct workqueue_struct *wq;
 	struct list_head workers;
+	atomic_t pollers; /* 1 while a worker polls; without the lock */
 };
 
 /* One link's place at an executor: where its results wait. */

@@ -31,7 +31,8 @@ void weir_task_fail(struct weir_core *core, struct weir_hold *hold, int error)
 /* @name has WEIR_TASK_NAME_SIZE bytes. */
 int weir_executor_check(struct weir_object *object, const char *name, u32 len)
 {
-	if (!name[0] || (name[WEIR_TASK_NAME_SIZE - 1] && !memchr(name, 0, WEIR_TASK_NAME_SIZE)))
+	if (!name[0] || (name[WEIR_TASK_NAME_SIZE - 1] &&
+			 !memchr(name, 0, WEIR_TASK_NAME_SIZE)))
 		return -EINVAL;
 	return len > object->core.crew->settings.payload_size ? -EMSGSIZE : 0;
 }
@@ -89,7 +90,7 @@ static int publish(struct weir_core *core, struct weir_hold *hold)
 	int ret;
 
 	if (likely(weir_put_quickly(&core->map, weir_core_newest(core),
-			     WEIR_READY_RING(0), hold)))
+				    WEIR_READY_RING(0), hold)))
 		return 0;
 	mutex_lock(&core->lock);
 	ret = weir_store_put(core, WEIR_READY_RING(0), hold);
@@ -160,12 +161,10 @@ static __flatten long op_run(struct weir_request *req)
 		ret = run_one(&step, tasks + done, desk->id);
 		if (ret)
 			break;
-		/* Workers take about as long to wake as the rest take to go in. */
-		if (!done)
-			weir_core_wake(req->core, WEIR_READY_RING(0));
 		cond_resched();
 	}
-	if (done > 1)
+	/* Once, or a worker would overtake the caller and go back to sleep. */
+	if (done)
 		weir_core_wake(req->core, WEIR_READY_RING(0));
 	return done ? (long)done : ret;
 }

@@ -12,6 +12,8 @@
 #define CHUNK_BYTES SZ_1M
 #define CHUNK_TASKS 32
 
+#define POLL_NS (100 * NSEC_PER_USEC)
+
 struct weir_worker {
 	struct weir_labour labour;
 	struct weir_core *core;
@@ -21,6 +23,8 @@ struct weir_worker {
 
 	struct weir_waiter waiter;
 	bool woken; /* @waiter has a result */
+	ktime_t idle_since;
+	bool polls; /* its last wait was shorter than POLL_NS */
 	struct weir_operation *op; /* of this task, or of the one before it */
 	bool begun;
 	u32 done; /* bytes */
@@ -36,6 +40,7 @@ static void wake_worker(struct weir_waiter *waiter)
 	struct weir_worker *worker =
 		container_of(waiter, struct weir_worker, waiter);
 
+	worker->polls = ktime_get() - worker->idle_since < POLL_NS;
 	worker->woken = true;
 	WRITE_ONCE(worker->busy, !waiter->result);
 	weir_labour_start(&worker->labour);
@@ -186,6 +191,37 @@ static ktime_t idle_deadline(struct weir_core *core, s64 least)
 	return now + min(patience, WEIR_DEADLINE_NEVER - now);
 }
 
+static int try_for_task(struct weir_worker *worker)
+{
+	int ret = weir_core_try(worker->core, &worker->waiter, WEIR_RECEIVERS,
+				U32_MAX, false);
+
+	if (ret != WEIR_JOIN)
+		return ret;
+	return weir_core_consume(worker->core, &worker->waiter,
+				 WEIR_DEADLINE_NOW);
+}
+
+/*
+ * A submitter that answers each result with a task is back before a worker could
+ * be woken. So one worker stays, while nothing else wants its processor.
+ */
+static int poll_for_task(struct weir_worker *worker)
+{
+	atomic_t *pollers = &weir_executor_of(worker->core)->pollers;
+	int ret = -EAGAIN;
+
+	if (!worker->polls || atomic_xchg(pollers, 1))
+		return ret;
+	while (ret == -EAGAIN && !need_resched() &&
+	       ktime_get() - worker->idle_since < POLL_NS) {
+		cpu_relax();
+		ret = try_for_task(worker);
+	}
+	atomic_set(pollers, 0);
+	return ret;
+}
+
 /* Returns 0 with a task, WEIR_PARKED, or why there is none. */
 static int ask_for_task(struct weir_worker *worker, s64 least_patience)
 {
@@ -199,12 +235,14 @@ static int ask_for_task(struct weir_worker *worker, s64 least_patience)
 	if (READ_ONCE(core->flags) & WEIR_FLAG_ASK(WEIR_RECEIVERS) &&
 	    retire(worker, WEIR_RETIRE_IF_SURPLUS))
 		return WEIR_PARKED;
-	ret = weir_core_try(core, &worker->waiter, WEIR_RECEIVERS, U32_MAX, false);
-	if (ret == WEIR_JOIN)
-		ret = weir_core_consume(core, &worker->waiter, WEIR_DEADLINE_NOW);
+	ret = try_for_task(worker);
 	if (ret != -EAGAIN)
 		return ret;
 	tidy_up(worker);
+	worker->idle_since = ktime_get();
+	ret = poll_for_task(worker);
+	if (ret != -EAGAIN)
+		return ret;
 	return weir_core_consume(core, &worker->waiter,
 				 idle_deadline(core, least_patience));
 }

@@ -10,7 +10,7 @@
  * overlapping moves of a fixed size.
  */
 static __always_inline void weir_copy_ends(u8 *to, const u8 *from, size_t len,
-				      size_t half)
+					   size_t half)
 {
 	memcpy(to, from, half);
 	memcpy(to + len - half, from + len - half, half);
@@ -23,7 +23,8 @@ static __always_inline bool weir_is_short(size_t len)
 	return len - 8 <= WEIR_SHORT_MAX - 8;
 }
 
-static __always_inline void weir_copy_short(void *to, const void *from, size_t len)
+static __always_inline void weir_copy_short(void *to, const void *from,
+					    size_t len)
 {
 	if (len >= 32)
 		weir_copy_ends(to, from, len, 32);

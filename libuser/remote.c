@@ -325,9 +325,10 @@ static noinline int submit_by_call(struct weir_executor *ex,
 	return ret < 0 ? fail_run(tasks, ret) : ret;
 }
 
-static __flatten int submit(struct weir_executor *ex, const struct weir_task *tasks,
-		  unsigned int count, struct weir_wait *wait,
-		  struct weir_future **futures)
+static __flatten int submit(struct weir_executor *ex,
+			    const struct weir_task *tasks, unsigned int count,
+			    struct weir_wait *wait,
+			    struct weir_future **futures)
 {
 	struct weir_client *client;
 	int ret = weir_task_check(ex, tasks) ?: get_client(ex, &client);

@@ -10,8 +10,8 @@ static int check_named(const struct weir_executor *ex,
 {
 	const struct weir_reply *reply = task->reply;
 
-	if (!task->name[0] ||
-	    weir_short_len(task->name, WEIR_TASK_NAME_SIZE) == WEIR_TASK_NAME_SIZE)
+	if (!task->name[0] || weir_short_len(task->name, WEIR_TASK_NAME_SIZE) ==
+				      WEIR_TASK_NAME_SIZE)
 		return weir_fail(-EINVAL,
 				 "a task's name must have 1 to %d characters",
 				 WEIR_HANDLER_NAME_MAX);

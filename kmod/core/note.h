@@ -3,15 +3,17 @@
 #ifndef WEIR_NOTE_H
 #define WEIR_NOTE_H
 
-static inline struct weir_note *weir_store_note(struct weir_core *core, u32 index)
+static inline struct weir_note *weir_store_note(struct weir_core *core,
+						u32 index)
 {
 	u32 nr = weir_block_of(&core->map, index);
 
 	return &core->notes[nr].notes[index - core->map.blocks[nr].first];
 }
 
-static inline void weir_list_add(struct weir_core *core, struct weir_cell_list *list,
-		   u32 index, bool first)
+static inline void weir_list_add(struct weir_core *core,
+				 struct weir_cell_list *list, u32 index,
+				 bool first)
 {
 	lockdep_assert_held(&core->lock);
 
@@ -29,7 +31,8 @@ static inline void weir_list_add(struct weir_core *core, struct weir_cell_list *
 }
 
 /* The list must not be empty. */
-static inline u32 weir_list_pop(struct weir_core *core, struct weir_cell_list *list)
+static inline u32 weir_list_pop(struct weir_core *core,
+				struct weir_cell_list *list)
 {
 	u32 index = list->head;
 	struct weir_note *note = weir_store_note(core, index);
@@ -43,7 +46,8 @@ static inline u32 weir_list_pop(struct weir_core *core, struct weir_cell_list *l
 }
 
 /* Reads the word and length of a cell that the core keeps. */
-static inline int weir_store_look(struct weir_core *core, u32 index, struct weir_hold *hold)
+static inline int weir_store_look(struct weir_core *core, u32 index,
+				  struct weir_hold *hold)
 {
 	weir_cell_locate(&core->map, core->newest, index, hold);
 	hold->word = READ_ONCE(hold->cell->word);
@@ -52,8 +56,9 @@ static inline int weir_store_look(struct weir_core *core, u32 index, struct weir
 }
 
 /* Passes a held cell to @member, with a word that it has never had. */
-static inline void weir_store_rename(struct weir_core *core, struct weir_hold *hold, u32 ring,
-		       u32 member)
+static inline void weir_store_rename(struct weir_core *core,
+				     struct weir_hold *hold, u32 ring,
+				     u32 member)
 {
 	lockdep_assert_held(&core->lock);
 
