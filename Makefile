@@ -7,6 +7,8 @@
 #   make test        the selftests; takes KERNEL=debug or latest, and TESTS="queue cli"
 #   make model-long  the Spin model in larger configurations
 #   make bench       weir and its peers, side by side
+#   make test-bridge, make bench-bridge  against a real RabbitMQ, on loopback
+#   make man         the manual pages, in build/man
 #   make lint        style and static checks; make format mends the layout
 #   make install     everything, the module through DKMS; takes DESTDIR, PREFIX,
 #                    LIBDIR and DKMS=no. make install-tests adds the kselftests
@@ -30,7 +32,7 @@ CFLAGS ?= -O2 -g
 WEIR_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -D_GNU_SOURCE= \
 	-DPACKAGE_VERSION='"$(VERSION)"' -Iinclude -Iinclude/uapi
 LIB_LDLIBS := -luring
-TOOL_LDLIBS := -ljson-c -lncursesw -lrabbitmq -lz -lm
+TOOL_LDLIBS := -ljson-c -lncursesw -lrabbitmq -lm
 
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DELETE_ON_ERROR:
