@@ -39,6 +39,8 @@ SHIM_IGNORES := $(SHIM_IGNORES),MACRO_ARG_PRECEDENCE,MACRO_ARG_REUSE,MACRO_ARG_U
 GENERATOR := include/weir_async.h
 GENERATOR_IGNORES := $(SHIM_IGNORES),COMPLEX_MACRO,SPACING,TRAILING_SEMICOLON
 GENERATOR_IGNORES := $(GENERATOR_IGNORES),MULTISTATEMENT_MACRO_USE_DO_WHILE,MACRO_WITH_FLOW_CONTROL
+# It takes the function weir_stream_for_each_async() for a loop.
+NO_LOOP := libuser/stream_end.c
 CHECKPATCH = source=$$(scripts/cache source) && \
 	xargs -n4 -P$$(nproc) "$$source/scripts/checkpatch.pl"
 
@@ -48,7 +50,8 @@ lint-checkpatch:
 	$(Q)echo kmod/compat.h | { $(CHECKPATCH) --ignore $(COMPAT_IGNORES); }
 	$(Q)echo $(SHIMS) | { $(CHECKPATCH) --ignore $(SHIM_IGNORES); }
 	$(Q)echo $(GENERATOR) | { $(CHECKPATCH) --ignore $(GENERATOR_IGNORES); }
-	$(Q)echo $(filter-out kmod/% $(SHIMS) $(GENERATOR),$(C_FILES)) | \
+	$(Q)echo $(NO_LOOP) | { $(CHECKPATCH) --ignore $(USER_IGNORES),OPEN_BRACE; }
+	$(Q)echo $(filter-out kmod/% $(SHIMS) $(GENERATOR) $(NO_LOOP),$(C_FILES)) | \
 		{ $(CHECKPATCH) --ignore $(USER_IGNORES); }
 
 lint-shell:
