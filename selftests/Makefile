@@ -66,7 +66,8 @@ suite: all
 	$(Q)$(MAKE) -s install
 	$(Q)rsync -a $(KSELFTEST)/run_kselftest.sh $(KSELFTEST)/kselftest $(SUITE)
 	$(Q)ln -sfrt $(SUITE) $(wildcard host model)
-	$(Q)folder=$$(../scripts/cache promtool) && ln -sft $(SUITE) "$$folder/promtool"
+	$(Q)folder=$$(../scripts/cache promtool) && \
+		rsync -a "$$folder/promtool" $(SUITE)
 	$(Q){ $(MAKE) -s emit_tests COLLECTION=weir; \
 		printf '%s\n' $(subst /,:,$(wildcard host/*_test.sh model/*_test.sh)); \
 	} >$(SUITE)/list.new
