@@ -11,7 +11,9 @@ fuzz=$top/build/savefile_fuzz
 checks=(cuts flips later mutations)
 
 ktap_print_header
+# The runner preloads a library, which the shared runtime does not tolerate.
 cc -std=gnu11 -O1 -g -fsanitize=address,undefined -fno-sanitize-recover \
+	-static-libasan -static-libubsan \
 	-I"$top/tools" -I"$top/include/uapi" -o "$fuzz" \
 	"$top/selftests/host/savefile_fuzz.c" "$top/tools/savefile_read.c" ||
 	ktap_exit_fail_msg "the build failed"
