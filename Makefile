@@ -5,7 +5,7 @@
 #   make demo        a queue, a pool and a kernel executor, each under kills
 #   make demo-local  threads and retries, with no module, no guest and no root
 #   make test        the selftests; takes KERNEL=debug or latest, and TESTS="queue cli"
-#   make model-long  the Spin model in larger configurations
+#   make torture     the long forms of the tests; selftests/torture.mk has its parts
 #   make bench       weir and its peers, side by side
 #   make test-bridge, make bench-bridge  against a real RabbitMQ, on loopback
 #   make man         the manual pages, in build/man
@@ -55,7 +55,7 @@ EXAMPLES := $(patsubst %.c,build/%,$(wildcard examples/*.c))
 OPTIONAL_EXAMPLES := build/examples/uv_loop
 OBJS := $(LIB_OBJS) $(TOOL_OBJS) $(EXAMPLES:=.o)
 
-.PHONY: all user module guest selftests selftests-i386 demo demo-local test test-arm64 model-long clean FORCE
+.PHONY: all user module guest selftests selftests-i386 demo demo-local test test-arm64 clean FORCE
 
 all: user module
 
@@ -143,10 +143,6 @@ selftests: user $(OPTIONAL_EXAMPLES) | build/.deps-test
 selftests-i386: | build/.deps-i386
 	$(Q)$(MAKE) -C selftests cross-i386
 
-# Larger configurations of the Spin model.
-model-long:
-	$(Q)WEIR_MODEL_LONG=1 selftests/run protocol
-
 test:
 	$(Q)selftests/run --kernel $(KERNEL) $(TESTS)
 
@@ -154,6 +150,7 @@ test-arm64: | build/.deps-module build/.deps-kselftest build/.deps-arm64
 	$(Q)selftests/cross/run-arm64
 
 -include bench/bench.mk
+include selftests/torture.mk
 include docs/man.mk
 -include selftests/bridge/bridge.mk
 include scripts/install.mk

@@ -139,7 +139,7 @@ static void write_under_readers(fixture_t *self)
 	struct weir_listener_opts opts = { .size = sizeof(opts),
 					   .arg = self,
 					   .on_change = note_version };
-	long versions = scaled(getenv("WEIR_CONFIG_LONG") ? 5000 : 200);
+	long versions = scaled(usual_or_torture(200, 5000));
 	struct call readers[READERS];
 	struct weir_config *first;
 

@@ -6,6 +6,10 @@
 function fail(why, cases)
 {
 	print "FAILED " program ": " why
+	# The end of a long log may be all that its reader has.
+	for (line = lines > 8 ? lines - 7 : 1; line <= lines; line++)
+		print "  " said[line]
+	lines = 0
 	failed += cases
 	blamed = 1
 }
@@ -23,7 +27,11 @@ function end_program(result)
 
 /^# selftests: / {
 	program = $NF
-	planned = seen = blamed = 0
+	planned = seen = blamed = lines = 0
+}
+
+/^# # / && !/^# # +(RUN|OK|FAIL) / {
+	said[++lines] = substr($0, 5)
 }
 
 /^# 1\.\.[0-9]+/ {
@@ -36,6 +44,7 @@ function end_program(result)
 		passed++
 	else
 		fail(substr($0, 3), 1)
+	lines = 0
 }
 
 # Not anchored: a program's last line may lack its newline.

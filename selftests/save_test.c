@@ -301,7 +301,7 @@ static void expect_kept(void)
 
 TEST_F(saved, traffic_hides_and_tears_no_message)
 {
-	int rounds = getenv("WEIR_SAVE_LONG") ? 25 : 1;
+	int rounds = usual_or_torture(1, 25);
 
 	while (rounds--) {
 		pid_t first, second;

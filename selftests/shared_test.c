@@ -454,9 +454,7 @@ TEST_F(shared, closing_a_handle_cancels_its_futures_but_not_its_tasks)
 
 static int storm_size(int usual)
 {
-	const char *given = getenv("WEIR_STORM");
-
-	return given ? atoi(given) : scaled(usual);
+	return scaled(usual_or_torture(usual, 20 * usual));
 }
 
 /* Counts its rounds, until the gate opens. */

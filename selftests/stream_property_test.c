@@ -2,7 +2,6 @@
 /*
  * Random chains against a reference that works on whole lists. It checks the
  * items, the errors, what became of each message, and that nothing is left.
- * WEIR_STREAM_ROUNDS asks for more chains.
  */
 #include "stream_util.h"
 
@@ -508,11 +507,10 @@ static void run_trial(struct trial *t)
 TEST_F(future, random_chains_agree_with_the_reference)
 {
 	struct weir_executor_opts opts = { WEIR_FIXED(2), .capacity = 2 };
-	const char *asked = getenv("WEIR_STREAM_ROUNDS");
 #ifdef LOCAL_ONLY
-	unsigned int rounds = asked ? atoi(asked) : 2000;
+	unsigned int rounds = usual_or_torture(2000, 200000);
 #else
-	unsigned int rounds = asked ? atoi(asked) : scaled(150);
+	unsigned int rounds = usual_or_torture(scaled(150), 15000);
 #endif
 	struct weir_executor *ex;
 

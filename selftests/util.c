@@ -74,6 +74,16 @@ unsigned int scaled(unsigned int rounds)
 	return has_lockdep ? (rounds + 9) / 10 : rounds;
 }
 
+unsigned int usual_or_torture(unsigned int usual, unsigned int torture)
+{
+	return getenv("WEIR_TORTURE") ? torture : usual;
+}
+
+uint64_t first_seed(void)
+{
+	return strtoull(getenv("WEIR_SEED") ?: "1", NULL, 0);
+}
+
 /* A linear congruential generator, of which only the high bits are good. */
 uint32_t random_below(uint64_t *seed, uint32_t limit)
 {

@@ -50,6 +50,11 @@ bool keep_waiting(int64_t since);
 /* @rounds, or a tenth of them on the debug kernel. */
 unsigned int scaled(unsigned int rounds);
 
+/* @usual; but under make torture, which sets WEIR_TORTURE, @torture. */
+unsigned int usual_or_torture(unsigned int usual, unsigned int torture);
+
+/* WEIR_SEED, or 1. */
+uint64_t first_seed(void);
 /* The next of a sequence that depends only on the first value of @seed. */
 uint32_t random_below(uint64_t *seed, uint32_t limit);
 

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """Compares libweir's cron with croniter, and its zones with Python's zoneinfo.
 
-WEIR_SEED picks other random cases, and WEIR_CRON_ROUNDS multiplies them.
+WEIR_SEED picks other random cases, and WEIR_TORTURE=1 tries more.
 """
 
 import contextlib
@@ -14,7 +14,7 @@ from datetime import datetime, timedelta, timezone
 
 from croniter import CroniterBadDateError, croniter
 
-ROUNDS = int(os.environ.get("WEIR_CRON_ROUNDS", 1))
+ROUNDS = 20 if os.environ.get("WEIR_TORTURE") else 1
 SEED = int(os.environ.get("WEIR_SEED", 1))
 ZONES = sorted(zoneinfo.available_timezones() - {"localtime"})
 MONTHS = "? jan feb mar apr may jun jul aug sep oct nov dec".split()

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 #
 # weir config show, which needs no device: against java.util.Properties, and on
-# files that cannot be read. WEIR_CONFIG_LONG=1 compares 20,000 files.
+# files that cannot be read. WEIR_TORTURE=1 compares 20,000 files.
 
 # shellcheck source=/dev/null
 . "$KTAP_HELPERS"
@@ -18,7 +18,7 @@ agrees_with_java()
 {
 	local files=400
 
-	[[ $WEIR_CONFIG_LONG ]] && files=20000
+	[[ $WEIR_TORTURE ]] && files=20000
 	java -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Dfile.encoding=UTF-8 \
 		"$here/PropertiesOracle.java" "$weir" random.properties 1 $files |
 		sed 's/^/# /'

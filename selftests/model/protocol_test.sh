@@ -4,7 +4,7 @@
 # usage: protocol_test.sh [CASE...]
 #
 # Has Spin search each configuration, then checks that it catches each planted
-# bug. CASE is the name of either. WEIR_MODEL_LONG=1 selects larger
+# bug. CASE is the name of either. WEIR_TORTURE=1 selects larger
 # configurations, and leaves out the bugs.
 
 here=$(realpath "$(dirname "$0")")
@@ -47,7 +47,7 @@ FAILED_PUT_RETAKES		growth_end	early_end
 '
 
 # Compiling takes longer than a short search does, so those are not optimized.
-if [[ ${WEIR_MODEL_LONG:-0} == 1 ]]; then
+if [[ ${WEIR_TORTURE:-0} == 1 ]]; then
 	planted=
 	long=1 seconds=600 hash_bits=24 cflags=(-O2 -DCOLLAPSE)
 else
