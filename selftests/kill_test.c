@@ -143,7 +143,9 @@ TEST_F_TIMEOUT(each_door, consumer_is_killed_1000_times, 300)
 			  .max_deliveries = WEIR_UNLIMITED));
 	for (producer = 0; producer < PRODUCERS; producer++)
 		producers[producer] = actor_start(produce);
-	for (unsigned int round = scaled(1000); round; round--)
+	/* Where system calls are slow, few of the kills find a message held. */
+	for (int left = scaled(1000); left > 0 || !stat_of(scene.q).redelivered;
+	     left--)
 		ASSERT_EQ(KILLED, child_reap(start_victim(reopen_and_consume)));
 
 	wait_for_senders(scene.q, PRODUCERS);
@@ -153,7 +155,6 @@ TEST_F_TIMEOUT(each_door, consumer_is_killed_1000_times, 300)
 	for (int i = 0; i < PRODUCERS; i++)
 		ASSERT_EQ(0, child_reap(producers[i]));
 	ASSERT_EQ(ledger->tickets, stat_of(scene.q).sent);
-	ASSERT_GT(stat_of(scene.q).redelivered, 0);
 	settle(1, 16);
 }
 
