@@ -273,16 +273,15 @@ static int drain_flush(struct weir_object *object, const s64 __user *user)
 }
 
 /* Others get an empty path: it may lead through folders that they cannot list. */
-static int copy_path(const struct weir_drain *drain, char __user *user,
-		     u32 size)
+static const char *path_of(const struct weir_drain *drain, char *buffer)
 {
-	char *buffer __free(kfree) = kmalloc(PATH_MAX, GFP_KERNEL);
-	const char *path = "";
+	return is_callers(drain) ?
+		       file_path(drain->sink.file, buffer, PATH_MAX) :
+		       "";
+}
 
-	if (!buffer)
-		return -ENOMEM;
-	if (is_callers(drain))
-		path = file_path(drain->sink.file, buffer, PATH_MAX);
+static int copy_path(char __user *user, u32 size, const char *path)
+{
 	if (IS_ERR(path))
 		return PTR_ERR(path);
 	if (strlen(path) >= size)
@@ -293,10 +292,14 @@ static int copy_path(const struct weir_drain *drain, char __user *user,
 /* It does without the drain's lock, which a slow disk may keep for long. */
 static int drain_stat(struct weir_object *object, void __user *user)
 {
+	char *buffer __free(kfree) = kmalloc(PATH_MAX, GFP_KERNEL_ACCOUNT);
 	struct weir_ioc_drain_stat stat;
 	struct weir_drain *drain;
+	const char *path;
 	int ret = 0;
 
+	if (!buffer)
+		return -ENOMEM;
 	if (copy_from_user(&stat, user, sizeof(stat)))
 		return -EFAULT;
 	drain = lock_drain(object);
@@ -313,10 +316,12 @@ static int drain_stat(struct weir_object *object, void __user *user)
 	stat.bytes = READ_ONCE(drain->bytes);
 	stat.syncs = READ_ONCE(drain->syncs);
 	stat.errors = READ_ONCE(drain->errors);
-	if (stat.path_size)
-		ret = copy_path(drain, u64_to_user_ptr(stat.path),
-				stat.path_size);
+	path = path_of(drain, buffer);
 	mutex_unlock(&object->drain_lock);
+
+	if (stat.path_size)
+		ret = copy_path(u64_to_user_ptr(stat.path), stat.path_size,
+				path);
 	if (!ret && copy_to_user(user, &stat, sizeof(stat)))
 		return -EFAULT;
 	return ret;

@@ -12,6 +12,9 @@
  *	weir_object.roster_lock, or a topic's lock
  *	weir_core.lock, then that of its dead-letter queue or its pool
  *	the spinlocks, none of which nests in another
+ *
+ * None of the module's is held across an access to user memory, which a caller
+ * can stall for as long as it likes.
  */
 #ifndef WEIR_INTERNAL_H
 #define WEIR_INTERNAL_H
