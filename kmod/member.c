@@ -321,13 +321,18 @@ void weir_member_release(const struct weir_handle *handle)
  */
 void weir_member_exit(struct weir_object *object)
 {
+	const struct weir_space *checked = NULL;
 	struct weir_link *link;
 
 	guard(mutex)(&object->roster_lock);
 
 	list_for_each_entry(link, &object->links, object_node) {
-		if (link->member->tgid == task_tgid(current))
-			weir_space_check(link->space);
+		if (link->member->tgid != task_tgid(current) ||
+		    link->space == checked)
+			continue;
+		checked = link->space;
+		weir_space_check(link->space);
+		cond_resched();
 	}
 	end_dead_links(object);
 }
