@@ -6,6 +6,7 @@
 #include <linux/sizes.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
+#include <linux/user_namespace.h>
 
 #include "internal.h"
 
@@ -40,6 +41,22 @@ struct weir_quota {
 static DEFINE_SPINLOCK(quota_lock);
 static DEFINE_HASHTABLE(quotas, 6);
 
+/*
+ * A user may have 65,536 subordinate ids, so those are charged to whoever made
+ * their namespace. Root's namespaces are containers, whose users stay apart.
+ */
+static kuid_t payer(void)
+{
+	kuid_t uid = current_euid();
+
+	for (struct user_namespace *ns = current_user_ns(); ns;
+	     ns = ns->parent) {
+		if (!uid_eq(ns->owner, GLOBAL_ROOT_UID))
+			uid = ns->owner;
+	}
+	return uid;
+}
+
 static struct weir_quota *find(kuid_t uid)
 {
 	struct weir_quota *quota;
@@ -68,7 +85,7 @@ static bool charge(struct weir_quota *quota, enum weir_resource resource,
 struct weir_quota *weir_quota_get(enum weir_resource resource)
 {
 	struct weir_quota *quota, *fresh = NULL;
-	kuid_t uid = current_euid();
+	kuid_t uid = payer();
 
 	spin_lock(&quota_lock);
 	quota = find(uid);
@@ -150,7 +167,7 @@ int weir_quota_usage(struct weir_ioc_usage __user *user)
 	struct weir_quota *quota;
 
 	spin_lock(&quota_lock);
-	quota = find(current_euid());
+	quota = find(payer());
 	usage = (struct weir_ioc_usage){
 		.bytes = allowance(quota, WEIR_BYTES),
 		.objects = allowance(quota, WEIR_OBJECTS),

@@ -7,6 +7,7 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <time.h>
+#include <weir_usage.h>
 
 #include "scene_fixtures.h"
 
@@ -124,6 +125,55 @@ TEST_F(each_door, deadlines_follow_the_time_namespace)
 	ASSERT_EQ(0, child_reap(child_start(run_with_offset, &(int){ 3600 })));
 	/* No clock may be negative, and the machine may just have started. */
 	ASSERT_EQ(0, child_reap(child_start(run_with_offset, &(int){ -1 })));
+}
+
+#define TENANT 60001
+#define SUBORDINATE 100000
+
+static uid_t maker;
+
+static uint64_t objects_of(uid_t uid)
+{
+	struct weir_usage usage = { .size = sizeof(usage) };
+
+	scene_become(uid, uid);
+	CHECK_EQ(0, weir_user_usage(scene.w, &usage));
+	scene_become(0, 0);
+	return usage.objects.used;
+}
+
+static void create_as_subordinate(void)
+{
+	CHECK_EQ(0, setresuid(maker, maker, maker));
+	CHECK_EQ(0, unshare(CLONE_NEWUSER));
+	actor_pause();
+	CHECK_EQ(0, setresuid(0, 0, 0));
+	scene_create(SCENE_NAME, OPTS());
+}
+
+static void create_in_namespace_of(uid_t uid)
+{
+	char path[64];
+	pid_t actor;
+
+	maker = uid;
+	actor = actor_start_paused(create_as_subordinate);
+	snprintf(path, sizeof(path), "/proc/%d/uid_map", actor);
+	scene_write_file(path, "0 %d 1", SUBORDINATE);
+	actor_finish(actor);
+}
+
+TEST_F(once, subordinate_ids_share_their_users_limits)
+{
+	create_in_namespace_of(TENANT);
+	ASSERT_EQ(1, objects_of(TENANT));
+	ASSERT_EQ(0, objects_of(SUBORDINATE));
+}
+
+TEST_F(once, users_of_roots_container_have_their_own_limits)
+{
+	create_in_namespace_of(0);
+	ASSERT_EQ(1, objects_of(SUBORDINATE));
 }
 
 static void forbid_io_uring(void)
