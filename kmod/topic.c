@@ -7,13 +7,19 @@
  * The publisher runs the pump. Where a subscription is full and its policy is to
  * wait, the message stands in that queue's line, and a worker goes on later.
  */
+#include <linux/sched/signal.h>
+#include <linux/sizes.h>
 #include <linux/slab.h>
 
 #include "internal.h"
 
+/* A chunk of pumping copies so many bytes, and each send counts as some more. */
+#define PUMP_AT_ONCE SZ_4M
+#define SEND_COST 512
+
 struct weir_topic {
 	struct weir_object *object;
-	struct work_struct work;
+	struct weir_labour labour;
 	atomic_t waiting; /* subscriptions that have yet to accept the message */
 
 	/* Guards the rest. */
@@ -41,7 +47,7 @@ static void wake_subscription(struct weir_waiter *waiter)
 		container_of(waiter, struct weir_subscription, sender)->topic;
 
 	if (atomic_dec_and_test(&topic->waiting))
-		queue_work(weir_work_wq, &topic->work);
+		weir_labour_start(&topic->labour);
 }
 
 /* A subscription that has ended, or is spoilt, simply goes without. */
@@ -88,10 +94,14 @@ static void end_topic(struct weir_topic *topic)
 	}
 }
 
-/* Others who publish meanwhile then wait for the lock, so this comes to an end. */
+/*
+ * Others who publish meanwhile then wait for the lock, so this comes to an end. A
+ * kernel worker, or a process that is being killed, does only a chunk.
+ */
 void weir_host_pump(struct weir_core *core)
 {
 	struct weir_topic *topic = weir_object_of(core)->topic;
+	u64 cost = 0;
 	int ret;
 
 	guard(mutex)(&topic->lock);
@@ -106,6 +116,12 @@ void weir_host_pump(struct weir_core *core)
 	while (!atomic_read_acquire(&topic->waiting)) {
 		if (topic->holding)
 			weir_core_release(core, &topic->inbox.hold);
+		topic->holding = false;
+		if (cost > PUMP_AT_ONCE &&
+		    (current_work() || fatal_signal_pending(current))) {
+			weir_labour_start(&topic->labour);
+			break;
+		}
 		ret = weir_core_consume(core, &topic->inbox, WEIR_DEADLINE_NOW);
 		topic->holding = !ret;
 		if (ret) {
@@ -115,6 +131,9 @@ void weir_host_pump(struct weir_core *core)
 		}
 		topic->turn++;
 		fan_out(topic);
+		cost += (u64)(topic->count + 1) *
+			(topic->inbox.hold.len + SEND_COST);
+		cond_resched();
 	}
 }
 
@@ -134,13 +153,14 @@ int weir_topic_remove(struct weir_object *object, bool force)
 
 void weir_host_pump_later(struct weir_core *core)
 {
-	queue_work(weir_work_wq, &weir_object_of(core)->topic->work);
+	weir_labour_start(&weir_object_of(core)->topic->labour);
 }
 
-static void pump_work(struct work_struct *work)
+static bool pump_chunk(struct weir_labour *labour)
 {
 	weir_host_pump(
-		&container_of(work, struct weir_topic, work)->object->core);
+		&container_of(labour, struct weir_topic, labour)->object->core);
+	return false;
 }
 
 int weir_topic_init(struct weir_object *object)
@@ -150,7 +170,8 @@ int weir_topic_init(struct weir_object *object)
 	if (!topic)
 		return -ENOMEM;
 	topic->object = object;
-	INIT_WORK(&topic->work, pump_work);
+	weir_labour_init(&topic->labour, weir_work_wq, object->quota,
+			 pump_chunk);
 	mutex_init(&topic->lock);
 	INIT_LIST_HEAD(&topic->subscriptions);
 	object->topic = topic;
@@ -160,7 +181,7 @@ int weir_topic_init(struct weir_object *object)
 /* Each subscription held the topic, so none is left. */
 void weir_topic_free(struct weir_object *object)
 {
-	disable_work_sync(&object->topic->work);
+	weir_labour_stop(&object->topic->labour);
 	mutex_destroy(&object->topic->lock);
 	kfree(object->topic);
 }

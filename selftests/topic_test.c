@@ -125,6 +125,23 @@ TEST_F(each_door, removing_a_slow_subscription_lets_the_rest_go_on)
 	expect_all(&scene.h, 3, 9);
 }
 
+/* The backlog is several times what a kernel worker does in one go. */
+TEST_F(once, a_long_backlog_goes_out_whole_and_in_order)
+{
+	const unsigned int count = 3000;
+	struct handle slow;
+
+	topic_create(NULL, OPTS(.capacity = count));
+	slow = topic_subscribe(SCENE_NAME, OPTS(.capacity = 1));
+	scene.h = topic_subscribe(NULL, OPTS(.capacity = count));
+	for (int i = 0; i < 6; i++)
+		topic_subscribe(NULL, OPTS(.capacity = count));
+	publish_all(1, count);
+	ASSERT_EQ(0, weir_unlink(scene.w, SCENE_NAME, WEIR_FORCE));
+	expect_all(&scene.h, 1, count);
+	door_close(&slow);
+}
+
 TEST_F(each_door, terminate_comes_after_asynchronous_publishes)
 {
 	struct handle late, slow = hold_up(NULL, WEIR_OVERFLOW_WAIT);
