@@ -28,7 +28,7 @@ static bool was_handed_on(struct weir_core *core, const struct orphan *orphan)
 	if ((orphan->word & WEIR_STATE_MASK) != WEIR_STAMPED ||
 	    id >= core->map.rings)
 		return false;
-	ring = weir_core_ring(core, array_index_nospec(id, core->map.rings));
+	ring = weir_core_ring(core, id);
 	/* Pairs with the put that overwrites the entry once it is consumed. */
 	entry = smp_load_acquire(weir_ring_slot(&ring, position));
 	index = weir_ring_index(&ring, position, entry);

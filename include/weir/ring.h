@@ -48,11 +48,16 @@ struct weir_probe {
 static __always_inline struct weir_ring weir_ring(
 	const struct weir_map *map, const struct weir_block *block, u32 id)
 {
+	/* A caller's priority chooses the ring, and its hint then an entry. */
+	size_t nr = __builtin_constant_p(id) ?
+			    id :
+			    array_index_nospec(id, map->rings);
+
 	return (struct weir_ring){
 		.map = map,
 		.block = block,
-		.hints = block->hints + (size_t)id * WEIR_ENDS,
-		.entries = block->entries + id * (block->mask + 1),
+		.hints = block->hints + nr * WEIR_ENDS,
+		.entries = block->entries + nr * (block->mask + 1),
 		.mask = block->mask,
 		.id = id,
 	};
