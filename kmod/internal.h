@@ -286,7 +286,8 @@ struct weir_member {
 	struct pid *tgid;
 	u32 links;
 	u32 roles; /* WEIR_ACCESS_*; also read without the lock */
-	bool may_write; /* it has had a handle that can map for writing */
+	bool may_read; /* it has had a handle that can map a pool */
+	bool may_write; /* and one that can map for writing */
 };
 
 /*

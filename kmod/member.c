@@ -51,6 +51,11 @@ u32 weir_host_enter_pool(struct weir_core *pool, void **cookie)
 {
 	struct weir_link *link = link_find(weir_object_of(pool), NULL);
 
+	/* A kernel task's checksums would tell it what a buffer holds. */
+	if (link && !READ_ONCE(link->member->may_read)) {
+		weir_link_put(link);
+		link = NULL;
+	}
 	*cookie = link;
 	return link ? link->member->id : 0;
 }
@@ -217,6 +222,8 @@ static noinline struct weir_link *link_create(const struct weir_handle *handle)
 		link_free(fresh);
 		return link;
 	}
+	if (handle->access & WEIR_ACCESS_RECV)
+		WRITE_ONCE(link->member->may_read, true);
 	if (handle->access == WEIR_ACCESS_ALL)
 		WRITE_ONCE(link->member->may_write, true);
 	list_add(&link->object_node, &object->links);

@@ -167,8 +167,15 @@ TEST_F(each_door, removed_queue_gives_its_buffers_back)
 static void receive_by_descriptors(void)
 {
 	struct weir *w = door_context(scene.door);
+	int blind = scene_ioctl(weir_pool_fd(scene.pool), WEIR_IOC_DUP,
+				(void *)WEIR_ACCESS_SEND);
+	struct weir_iomsg msg = {};
+	struct weir_io io = { .addr = (uintptr_t)&msg, .len = 1 };
 	struct weir_buf buf;
 
+	CHECK(scene_ioctl(blind, WEIR_IOC_JOIN, NULL) > 0);
+	CHECK_EQ(-ENOLINK,
+		 scene_ioctl(weir_queue_fd(scene.q), WEIR_OP_RECV_BUF, &io));
 	CHECK_EQ(0, weir_queue_from_fd(w, weir_queue_fd(scene.q), 0, &scene.q));
 	CHECK_EQ(-ENOLINK, bound_recv(scene.q, &buf, 0));
 	CHECK_SAYS("weir_queue_attach");
