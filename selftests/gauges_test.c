@@ -148,6 +148,22 @@ TEST_F(once, a_dead_holder_leaves_the_gauges_right)
 	EXPECT_EQ(3, gauges().peak);
 }
 
+TEST_F(once, received_counts_every_delivery)
+{
+	struct weir_msg msg;
+
+	scene_create(NULL, OPTS(.max_deliveries = 1, .flags = WEIR_NO_MAP));
+	scene_fill(1, 1);
+	ASSERT_EQ(-EFAULT, weir_queue_recv(scene.q, (void *)8, 8, 0));
+	EXPECT_EQ(0, gauges().received);
+	msg = scene_take(1);
+	ASSERT_EQ(0, door_nack(&scene.h, &msg, 0));
+	ASSERT_EQ(1, weir_queue_requeue(scene.q, 1));
+	EXPECT_EQ(1, gauges().received);
+	scene_expect(1, 1);
+	EXPECT_EQ(2, gauges().received);
+}
+
 TEST_F(once, waits_have_percentiles)
 {
 	struct weir_waits waits;

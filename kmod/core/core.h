@@ -115,6 +115,7 @@ struct weir_counters {
 	u64 discarded; /* dropped instead of being accepted */
 	u64 evicted; /* dropped after being accepted */
 	u64 dead_lettered;
+	u64 retried; /* gets from the retry lists, less messages given back unused */
 	u64 adopted; /* restored without passing through a ring */
 	u64 withdrawn; /* free cells that were got, but not handed out */
 };

@@ -166,11 +166,11 @@ static int measure_messages(struct weir_core *core,
 	/* No get has yet seen the messages that are there now. */
 	peak = min(max(peak, queued + core->retries), core->newest->end);
 	core->peak = max(core->peak, peak);
-	sent -= min(queued + core->counters.evicted, sent);
+	sent += core->counters.retried;
 
 	gauges->peak = core->peak;
 	gauges->oldest_ns = oldest;
-	gauges->received = sent + core->counters.redelivered;
+	gauges->received = sent - min(queued + core->counters.evicted, sent);
 	return 0;
 }
 

@@ -90,10 +90,12 @@ int weir_retry_return(struct weir_core *core, struct weir_hold *hold,
 		note->deliveries = 0;
 		note->first_word = hold->word;
 	}
-	if (!charged)
+	if (!charged) {
 		core->counters.redelivered -= note->deliveries > 0;
-	else if (note->deliveries < U32_MAX - 1)
+		core->counters.retried--;
+	} else if (note->deliveries < U32_MAX - 1) {
 		note->deliveries++;
+	}
 	weir_store_rename(core, hold, weir_word_ring(hold->word),
 			  WEIR_CORE_MEMBER);
 
@@ -161,6 +163,7 @@ int weir_retry_get(struct weir_core *core, u32 priority, u32 member, u32 room,
 
 	weir_list_pop(core, list);
 	core->retries--;
+	core->counters.retried++;
 	weir_store_rename(core, hold, WEIR_READY_RING(priority), member);
 	/* The search for holders may have gone past this cell. */
 	weir_state_forget_holders(core);
