@@ -65,12 +65,6 @@ static int leave_line(struct weir_drain *drain)
 	return drain->receiver.result;
 }
 
-static int consume(struct weir_drain *drain, ktime_t deadline)
-{
-	return weir_core_consume_as(weir_drain_core(drain), &drain->receiver,
-				    drain->member->id, deadline);
-}
-
 /* Both a cell and the text have room for a whole last word. */
 static __always_inline void copy_message(u8 *to, const u8 *from, u32 len)
 {
@@ -103,11 +97,9 @@ static int fill_batch(struct weir_drain *drain)
 	while (batch->count < batch->max_count && batch->len < batch->max_len) {
 		ret = drain->in_line ? leave_line(drain) : -EAGAIN;
 		if (ret == -EAGAIN)
-			ret = weir_core_try(weir_drain_core(drain),
-					    &drain->receiver, WEIR_RECEIVERS,
-					    U32_MAX, false);
-		if (ret == WEIR_JOIN)
-			ret = consume(drain, WEIR_DEADLINE_NOW);
+			ret = weir_core_consume(weir_drain_core(drain),
+						&drain->receiver,
+						WEIR_DEADLINE_NOW);
 		if (ret)
 			return ret;
 		add_to_batch(drain);
@@ -264,7 +256,8 @@ static bool rest(struct weir_drain *drain, bool streaming)
 		wake_at(drain, ktime_get() + min_t(u64, nap, MAX_NAP_NS));
 		return false;
 	}
-	ret = consume(drain, WEIR_DEADLINE_NEVER);
+	ret = weir_core_consume(weir_drain_core(drain), &drain->receiver,
+				WEIR_DEADLINE_NEVER);
 	drain->in_line = ret == WEIR_PARKED;
 	if (!ret)
 		add_to_batch(drain);

@@ -193,11 +193,6 @@ static ktime_t idle_deadline(struct weir_core *core, s64 least)
 
 static int try_for_task(struct weir_worker *worker)
 {
-	int ret = weir_core_try(worker->core, &worker->waiter, WEIR_RECEIVERS,
-				U32_MAX, false);
-
-	if (ret != WEIR_JOIN)
-		return ret;
 	return weir_core_consume(worker->core, &worker->waiter,
 				 WEIR_DEADLINE_NOW);
 }

@@ -349,10 +349,24 @@ int weir_core_put_slowly(struct weir_core *core, u32 id,
 int weir_core_release(struct weir_core *core, struct weir_hold *hold);
 void weir_core_undo(struct weir_core *core, struct weir_hold *hold);
 int weir_core_offer(struct weir_core *core, struct weir_waiter *waiter);
-int weir_core_consume_as(struct weir_core *core, struct weir_waiter *waiter,
-			 u32 member, ktime_t deadline);
-int weir_core_consume(struct weir_core *core, struct weir_waiter *waiter,
-		      ktime_t deadline);
+int weir_core_consume_slowly(struct weir_core *core, struct weir_waiter *waiter,
+			     ktime_t deadline);
+
+/*
+ * Receives for the host, into waiter->hold. The host has set the waiter's member,
+ * unless the hold is not to count as a message taken; and wake, if it may wait.
+ */
+static __always_inline int weir_core_consume(struct weir_core *core,
+					     struct weir_waiter *waiter,
+					     ktime_t deadline)
+{
+	int ret =
+		weir_core_try(core, waiter, WEIR_RECEIVERS, U32_MAX, deadline);
+
+	return ret == WEIR_JOIN ?
+		       weir_core_consume_slowly(core, waiter, deadline) :
+		       ret;
+}
 
 static __always_inline void weir_core_wake(struct weir_core *core, u32 id)
 {

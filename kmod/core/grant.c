@@ -96,6 +96,15 @@ static void count_eviction(struct weir_core *core)
 	trace_weir_drop(core, WEIR_FULL_DISCARD_OLDEST);
 }
 
+static void count_refusal(struct weir_core *core, bool discarded)
+{
+	if (discarded)
+		core->counters.discarded++;
+	else
+		core->counters.rejected++;
+	trace_weir_drop(core, discarded ? WEIR_FULL_DISCARD : WEIR_FULL_REJECT);
+}
+
 /* A task's cell must take the news to its submitter, so the new one needs another. */
 static int evict_task(struct weir_core *core, u32 member,
 		      struct weir_hold *hold)
@@ -133,6 +142,7 @@ static int overflow(struct weir_core *core, struct weir_waiter *waiter,
 		    u32 member)
 {
 	u32 policy = core->config.overflow;
+	bool discards = policy != WEIR_FULL_REJECT;
 	int ret;
 
 	if (core->on_full)
@@ -144,20 +154,13 @@ static int overflow(struct weir_core *core, struct weir_waiter *waiter,
 		if (ret != -EAGAIN)
 			return ret;
 	}
-	if (!waiter->optional ||
-	    (policy != WEIR_FULL_REJECT && waiter->has_message))
-		trace_weir_drop(core, policy == WEIR_FULL_REJECT ?
-					      policy :
-					      WEIR_FULL_DISCARD);
-	if (policy != WEIR_FULL_REJECT && waiter->has_message) {
-		core->counters.discarded++;
+	if (discards && waiter->has_message) {
+		count_refusal(core, true);
 		return WEIR_DISCARDED;
 	}
 	/* Whoever submitted a task has it still, and is the one to drop it. */
-	if (policy != WEIR_FULL_REJECT && core->crew)
-		core->counters.discarded += !waiter->optional;
-	else
-		core->counters.rejected += !waiter->optional;
+	if (!waiter->optional)
+		count_refusal(core, discards && core->crew);
 	return -ENOBUFS;
 }
 

@@ -68,26 +68,12 @@ int weir_core_offer(struct weir_core *core, struct weir_waiter *waiter)
 	return weir_line_join(core, waiter, WEIR_DEADLINE_NEVER);
 }
 
-/* Receives for the host, into waiter->hold. If it may wait, it has set wake. */
-int weir_core_consume_as(struct weir_core *core, struct weir_waiter *waiter,
-			 u32 member, ktime_t deadline)
+int weir_core_consume_slowly(struct weir_core *core, struct weir_waiter *waiter,
+			     ktime_t deadline)
 {
-	int ret;
-
-	waiter->member = member;
-	ret = weir_core_try(core, waiter, WEIR_RECEIVERS, U32_MAX, deadline);
-	if (ret != WEIR_JOIN)
-		return ret;
 	waiter->side = WEIR_RECEIVERS;
 	waiter->want = WEIR_WANT_CELL;
 	waiter->room = U32_MAX;
 	waiter->async = true;
 	return weir_line_join(core, waiter, deadline);
-}
-
-/* The same, for a hold that does not count as a message taken. */
-int weir_core_consume(struct weir_core *core, struct weir_waiter *waiter,
-		      ktime_t deadline)
-{
-	return weir_core_consume_as(core, waiter, WEIR_CORE_MEMBER, deadline);
 }
