@@ -2,7 +2,6 @@
 /* weir namespace add, ls and rm */
 #include <errno.h>
 #include <limits.h>
-#include <pwd.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -50,18 +49,6 @@ bool add_namespace(struct weir *weir, const char *name, uid_t uid, gid_t gid,
 	       strerror(errno));
 	weir_namespace_remove(weir, name, 0);
 	return false;
-}
-
-static uid_t option_user(const struct args *args)
-{
-	const char *text = option_text(args);
-	const struct passwd *user = getpwnam(text);
-
-	if (user)
-		return user->pw_uid;
-	if (text[strspn(text, "0123456789")])
-		bad_value(args, "the name or number of a user");
-	return option_number(args, 0, UINT32_MAX - 1);
 }
 
 static enum status run_add(struct args *args)

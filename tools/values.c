@@ -66,6 +66,12 @@ mode_t option_mode(const struct args *args)
 			    "an octal mode like 0660");
 }
 
+uid_t option_user(const struct args *args)
+{
+	return option_value(args, WEIR_VALUE_USER, 0, INT64_MAX,
+			    "the name or number of a user");
+}
+
 gid_t option_group(const struct args *args)
 {
 	return option_value(args, WEIR_VALUE_GROUP, 0, INT64_MAX,

@@ -16,6 +16,7 @@ uint64_t option_size(const struct args *args);
 /* Nanoseconds. */
 int64_t option_duration(const struct args *args);
 mode_t option_mode(const struct args *args);
+uid_t option_user(const struct args *args);
 gid_t option_group(const struct args *args);
 enum weir_overflow option_overflow(const struct args *args);
 
