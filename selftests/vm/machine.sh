@@ -28,6 +28,10 @@ kernel_kept_quiet()
 
 	reports+='|unreferenced object|INFO: (task|rcu|trying to register)'
 	grep -E -m1 -B5 -A150 "$reports" "$1" >&2 || return 0
+	# A data race harms nothing that follows, so each is worth reading.
+	awk '/BUG: KCSAN/ { sub(/.*BUG/, "BUG"); fresh = !seen[$0]++ && ++races > 1 }
+		/Reported by Kernel Concurrency/ { fresh = 0 }
+		fresh' "$1" >&2
 	say "the kernel reported the problem above"
 	return 1
 }
