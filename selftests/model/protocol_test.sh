@@ -44,6 +44,18 @@ LAST_ACK_DOES_NOT_KICK		end		left_asleep
 GROWTH_WITHOUT_SEAL		growth		cell_lost
 GROWTH_DROPS_SEAL		growth_seal	early_end
 FAILED_PUT_RETAKES		growth_end	early_end
+WATCH_WITHOUT_LOOK		task		future_lost
+WORKER_KEEPS_OLD_TICKET		task		future_lost
+WORKER_IGNORES_FLAG		task		room_blocked
+DONE_BEFORE_REPLY		task		wrong_result
+COLLECT_WITHOUT_SWAP		task		cell_doubled
+COLLECT_IGNORES_TAG		task		wrong_result
+COLLECT_IGNORES_DESK		task_peers	wrong_result
+RECALL_WITHOUT_SWAP		task		cancelled_ran
+RECALL_IGNORES_TAG		task		cancelled_ran
+CLOSE_LEAVES_DONE		task_death	cell_lost
+DESK_NOT_STRUCK			task_death	wrong_result
+STRIKE_WITHOUT_MARK		task_death	cell_lost
 '
 
 # Compiling takes longer than a short search does, so those are not optimized.
