@@ -10,14 +10,59 @@ _weir_offer()
 
 	# Not compgen -W, which would expand what another user put in a name.
 	while IFS= read -r line; do
-		[[ $line != "${COMP_WORDS[COMP_CWORD]}"* ]] ||
+		[[ $line != "${COMP_WORDS[COMP_CWORD]#=}"* ]] ||
 			COMPREPLY+=("$(printf %q "$line")")
 	done
 }
 
+# Prints what the help has for the value of the option $1, such as "N  room for N".
+_weir_value_of()
+{
+	local line pattern='^  (-.|  )[, ] (--[a-z0-9-]+) ([A-Z].*)'
+
+	while IFS= read -r line; do
+		[[ $line =~ $pattern ]] || continue
+		[[ $1 != "${BASH_REMATCH[1]}" && $1 != "${BASH_REMATCH[2]}" ]] ||
+			printf '%s\n' "${BASH_REMATCH[3]}"
+	done <<<"$help"
+}
+
+# Prints the usage's word for the operand that follows these arguments.
+_weir_operand_after()
+{
+	local usage=${help%%$'\n'*} operands
+
+	read -ra operands <<<"${usage#*OPTION...]}"
+	while (($#)); do
+		if [[ $1 != -* ]]; then
+			[[ ${operands[0]-} == *... ]] || operands=("${operands[@]:1}")
+		elif [[ ${2-} == = ]]; then
+			shift 2
+		elif [[ $(_weir_value_of "$1") ]]; then
+			shift
+		fi
+		shift
+	done
+	printf '%s\n' "${operands[0]-}" | tr -d '[].'
+}
+
+# Prints the words that fit the description $1. With none, bash offers files.
+_weir_choices()
+{
+	case ${command[*]}:$1 in
+	"namespace rm:NAME") "$weir" namespace ls ;;
+	"namespace add:NAME" | create*:NAME) ;;
+	*:NAME*) "$weir" ls --names ;;
+	*:GROUP*) compgen -g ;;
+	*:USER*) compgen -u ;;
+	*:POLICY*:* | *:KIND*:*) sed -E 's/.*: | \(.*//g; s/, | or /\n/g' <<<"$1" ;;
+	*:POLICY*) sed -nE '/^POLICY is /{ s/POLICY is |\.$//g; s/, | or /\n/gp }' <<<"$help" ;;
+	esac 2>/dev/null
+}
+
 _weir()
 {
-	local weir=$1 word=$2 previous=$3
+	local weir=$1 word=$2 previous=$3 wanted
 	local before=("${COMP_WORDS[@]:1:COMP_CWORD-1}") commands command help
 
 	COMPREPLY=()
@@ -46,13 +91,12 @@ _weir()
 	help=$("$weir" "${command[@]}" --help 2>/dev/null)
 	if [[ $word == -* ]]; then
 		_weir_offer < <(sed -nE 's/^  (-.,|   ) (--[a-z0-9-]+).*/\2/p' <<<"$help")
-	elif [[ $previous == -* && $help =~ \ "$previous"(, --[a-z-]+)?\ ([^ ]+) ]]; then
-		# An option's value. Files are the default.
-		[[ ${BASH_REMATCH[2]} != NAME ]] ||
-			_weir_offer < <("$weir" ls --names 2>/dev/null)
-	elif [[ ${help%%$'\n'*} == *NAME* && ${command[0]} != create ]]; then
-		_weir_offer < <("$weir" ls --names 2>/dev/null)
+		return 0
 	fi
+	# bash makes three words of --option=value.
+	[[ $previous != = ]] || previous=${before[-2]}
+	wanted=$(_weir_value_of "$previous")
+	_weir_offer < <(_weir_choices "${wanted:-$(_weir_operand_after "${before[@]:${#command[@]}}")}")
 }
 
 complete -o default -F _weir weir

@@ -100,6 +100,8 @@ bash_completes()
 	{
 		if [[ $* == "ls --names" ]]; then
 			printf '%s\n' jobs 'job;rm' mail
+		elif [[ $* == "namespace ls" ]]; then
+			echo shop
 		else
 			command weir "$@"
 		fi
@@ -110,7 +112,25 @@ bash_completes()
 		completes --timeout recv --time && completes 'jobs job\;rm' recv j &&
 		completes mail create queue x --dead-letter m &&
 		completes '' recv --count j && completes '' work jobs -- j &&
-		completes '' nonsense ''
+		completes '' nonsense '' && completes mail recv -n 3 -0 m &&
+		completes mail recv --count = 3 m && completes mail rm jobs m &&
+		completes mail schedule list m && completes '' drain jobs m &&
+		completes '' create queue m && completes '' namespace add m &&
+		completes shop namespace rm '' && completes root set jobs --group roo &&
+		completes 'discard discard-oldest' set jobs --overflow = d &&
+		completes 'shared kernel' create executor x --kind = &&
+		completes caller-runs create executor x --policy c
+}
+
+bash_completes_every_command()
+{
+	local words
+
+	# shellcheck source=/dev/null
+	. "$prefix/share/bash-completion/completions/weir"
+	while read -ra words; do
+		completes --help "${words[@]}" --hel || return
+	done < <(weir --help | sed -n 's/^  //p' | cut -c-16)
 }
 
 uninstall_leaves_no_file()
@@ -121,7 +141,7 @@ uninstall_leaves_no_file()
 cases=(
 	installs headers_are_c11 headers_are_cxx cxx_can_link_every_exported_call
 	a_static_program_runs tests_skip_without_the_module bash_completes
-	uninstall_leaves_no_file
+	bash_completes_every_command uninstall_leaves_no_file
 )
 ktap_print_header
 ktap_set_plan ${#cases[@]}
