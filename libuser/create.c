@@ -147,8 +147,9 @@ static int create_in_kernel(struct weir *w, const struct recipe *recipe,
 		return weir_fail_create(ret, args);
 	return weir_fail(
 		ret,
-		"a %s of up to %u times %u bytes would take this user past max_user_bytes or max_user_objects in /sys/module/weir/parameters",
-		noun, recipe->config.max_capacity, recipe->config.msg_size);
+		"a %s of up to %u times %u bytes would take this user past %s in " WEIR_PARAMETERS,
+		noun, recipe->config.max_capacity, recipe->config.msg_size,
+		weir_limit_met(w, WEIR_NEEDS_OBJECT));
 }
 
 /* With WEIR_IF_MISSING the name may have been something else's. */

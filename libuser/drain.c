@@ -24,8 +24,6 @@ static const char *describe(int error)
 		return "a drain needs a descriptor that is open for writing";
 	case EMEDIUMTYPE:
 		return "a drain needs a regular file on a local file system, without O_DIRECT";
-	case EDQUOT:
-		return "this user has reached the module's max_user_workqueues or max_user_bytes";
 	default:
 		return NULL;
 	}
@@ -40,6 +38,11 @@ static int call(struct weir_queue *q, unsigned int cmd, void *arg)
 	ret = weir_ioctl(q->fd, cmd, (uintptr_t)arg);
 	if (!ret)
 		return 0;
+	if (ret == -EDQUOT)
+		return weir_fail(
+			ret,
+			"the drain would take this user past %s in " WEIR_PARAMETERS,
+			weir_limit_met(q->w, WEIR_NEEDS_WORKQUEUE));
 	return describe(ret) ? weir_fail(ret, "%s", describe(ret)) :
 			       weir_fail_errno(ret);
 }

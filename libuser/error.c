@@ -40,6 +40,8 @@ int weir_fail_later(int error, const char *format, u64 a, u64 b)
 
 #define WRONG_KIND \
 	"that call is not for this kind of queue: one that is bound to a pool carries only buffers, its subscribers can only take them, and nobody receives from a topic"
+#define OVER_LIMIT \
+	"this user has reached max_user_members, max_user_parked or max_user_bytes in /sys/module/weir/parameters"
 
 static const char *describe(int error)
 {
@@ -61,7 +63,7 @@ static const char *describe(int error)
 	case ENOMEM:
 		return "there is not enough memory, in the system or under a cgroup's limit";
 	case EDQUOT:
-		return "a limit for this user is reached: see /sys/module/weir/parameters";
+		return OVER_LIMIT;
 	case EUSERS:
 		return "16383 processes are using it already";
 	case EOPNOTSUPP:

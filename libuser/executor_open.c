@@ -179,6 +179,9 @@ static int create_remote(struct weir_executor *base, const char *name,
 		},
 		.crew = base->crew,
 	};
+	unsigned int needs =
+		WEIR_NEEDS_OBJECT |
+		(opts->kind == WEIR_KERNEL ? WEIR_NEEDS_WORKQUEUE : 0);
 	int ret = min(args.create.pool_fd, 0);
 
 	if (!ret && name)
@@ -190,7 +193,8 @@ static int create_remote(struct weir_executor *base, const char *name,
 	if (ret == -EDQUOT)
 		return weir_fail(
 			ret,
-			"the executor would take this user past max_user_bytes, max_user_objects or max_user_workqueues in /sys/module/weir/parameters");
+			"the executor would take this user past %s in " WEIR_PARAMETERS,
+			weir_limit_met(base->w, needs));
 	if (ret < 0)
 		return weir_fail_create(ret, &args.create);
 	target.fd = ret;

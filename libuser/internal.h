@@ -236,6 +236,10 @@ static inline u32 weir_narrow(u64 value)
 	return min(value, U32_MAX);
 }
 
+#define WEIR_PARAMETERS "/sys/module/weir/parameters"
+#define WEIR_NEEDS_OBJECT 1
+#define WEIR_NEEDS_WORKQUEUE 2
+const char *weir_limit_met(struct weir *w, unsigned int needs);
 int weir_fail_create(int error, const struct weir_ioc_create *args);
 int weir_create(struct weir *w, const char *name, u32 type,
 		const struct weir_queue_opts *opts, struct weir_queue *topic,

@@ -33,3 +33,25 @@ int weir_user_usage(struct weir *w, struct weir_usage *usage)
 	memcpy(usage, &known, known.size);
 	return 0;
 }
+
+static bool is_spent(struct weir_ioc_allowance allowance)
+{
+	return allowance.used >= allowance.limit;
+}
+
+/*
+ * After -EDQUOT from a call that needed memory, and one each of the WEIR_NEEDS_*
+ * in @needs: returns the parameter that refused it.
+ */
+const char *weir_limit_met(struct weir *w, unsigned int needs)
+{
+	struct weir_ioc_usage usage;
+
+	if (weir_ioctl(w->fd, WEIR_IOC_USAGE, (uintptr_t)&usage))
+		return "a limit";
+	if (needs & WEIR_NEEDS_OBJECT && is_spent(usage.objects))
+		return "max_user_objects";
+	if (needs & WEIR_NEEDS_WORKQUEUE && is_spent(usage.workqueues))
+		return "max_user_workqueues";
+	return "max_user_bytes";
+}
