@@ -122,6 +122,10 @@ static int run_one(struct weir_step *step, struct weir_iotask __user *user,
 	ret = weir_executor_check(weir_object_of(core), task.name, task.len);
 	if (!ret && (task.buffers[0].lease || task.buffers[1].lease))
 		ret = weir_baggage_check(core, &task, &buffers);
+	/* A policy must not drop a task to make room for a read-only array. */
+	if (!ret &&
+	    data_race(core->config.overflow) == WEIR_FULL_DISCARD_OLDEST)
+		ret = put_user(task.cell, &user->cell);
 	ret = ret ?: weir_step_acquire(step, WEIR_SENDERS, 0);
 	if (ret)
 		return ret;
@@ -242,8 +246,9 @@ static long op_recall(struct weir_request *req)
 	return ret;
 }
 
-/* Holds the oldest task that has not been cancelled. */
-static int next_unstarted(struct weir_core *core, struct weir_hold *hold)
+/* Holds the oldest task that has not been cancelled. @ticket is as that was. */
+static int next_unstarted(struct weir_core *core, struct weir_hold *hold,
+			  u32 *ticket)
 {
 	int ret = -EAGAIN;
 
@@ -251,8 +256,10 @@ static int next_unstarted(struct weir_core *core, struct weir_hold *hold)
 	/* No more than there are cells: a peer may refill those that this frees. */
 	for (u32 left = core->newest->end; left; left--) {
 		ret = weir_grant_oldest(core, hold);
-		if (ret || !(weir_ticket_mark(hold, WEIR_TICKET_STARTED) &
-			     WEIR_TICKET_CANCELLED))
+		if (ret)
+			break;
+		*ticket = weir_ticket_mark(hold, WEIR_TICKET_STARTED);
+		if (!(*ticket & WEIR_TICKET_CANCELLED))
 			break;
 		weir_task_finish(core, hold);
 		ret = -EAGAIN;
@@ -260,6 +267,16 @@ static int next_unstarted(struct weir_core *core, struct weir_hold *hold)
 	}
 	weir_core_unlock(core);
 	return ret;
+}
+
+/* Undoes next_unstarted(), so that the task can still be recalled. */
+static void put_back(struct weir_core *core, struct weir_hold *hold, u32 ticket)
+{
+	atomic_andnot(WEIR_TICKET_STARTED & ~ticket,
+		      (atomic_t *)weir_ticket_of(hold));
+	/* The undo takes back a delivery, which has to have been counted. */
+	weir_retry_deliver(core, hold);
+	weir_retry_undo(core, hold);
 }
 
 /* Cancels the oldest queued task, and says what it was. */
@@ -270,13 +287,14 @@ static long op_withdraw(struct weir_request *req)
 	struct weir_task_view task;
 	struct weir_iotask out;
 	struct weir_hold hold;
+	u32 ticket;
 	int ret;
 
 	if (copy_from_user(&out, user, sizeof(out)))
 		return -EFAULT;
 	if (out.len < core->crew->settings.payload_size)
 		return -EMSGSIZE;
-	ret = next_unstarted(core, &hold);
+	ret = next_unstarted(core, &hold, &ticket);
 	if (ret)
 		return ret;
 
@@ -290,7 +308,7 @@ static long op_withdraw(struct weir_request *req)
 
 	mutex_lock(&core->lock);
 	if (ret)
-		weir_retry_undo(core, &hold);
+		put_back(core, &hold, ticket);
 	else
 		weir_task_fail(core, &hold, -ECANCELED);
 	weir_core_unlock(core);
