@@ -15,7 +15,7 @@ $(eval $(call torture,models,stock,protocol litmus))
 $(eval $(call torture,peer,debug,peer))
 $(eval $(call torture,calls,debug,fuzz))
 $(eval $(call torture,parsers,stock,parsers))
-$(eval $(call torture,faults,debug,fault))
+$(eval $(call torture,faults,debug,fault fail_nth))
 $(eval $(call torture,limits,stock,scale))
 $(eval $(call torture,properties,stock,stream_property config_listen shared save \
 	properties cron_peers))
