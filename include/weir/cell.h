@@ -149,8 +149,9 @@ static __always_inline u32 weir_stamp(ktime_t time)
 static __always_inline void weir_cell_label(const struct weir_hold *hold,
 					    u32 len, u32 now)
 {
-	WRITE_ONCE(hold->cell->len, len);
 	WRITE_ONCE(hold->cell->since, now);
+	/* Pairs with weir_ring_get_at(): a new length shows a new word. */
+	smp_store_release(&hold->cell->len, len);
 }
 
 /* For whoever has just got a pool's cell. Returns whether it may be torn. */
