@@ -22,7 +22,7 @@
 VERSION := $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' dkms.conf)
 SONAME := libweir.so.0
 
-KERNELS := stock debug latest
+KERNELS := stock debug latest kcsan
 KERNEL ?= stock
 
 PREFIX ?= /usr/local

@@ -21,6 +21,11 @@ $(eval $(call torture,properties,stock,stream_property config_listen shared save
 	properties cron_peers))
 $(eval $(call torture,soak,stock,soak))
 
+# The short forms, since KCSAN slows the module down many times.
+TORTURES += torture-kcsan
+torture-kcsan:
+	$(Q)selftests/run --kernel kcsan
+
 .PHONY: torture $(TORTURES)
 
 # One at a time, since each needs the whole machine.

@@ -69,9 +69,10 @@ bool keep_waiting(int64_t since)
 
 unsigned int scaled(unsigned int rounds)
 {
-	bool has_lockdep = !access("/proc/lockdep", F_OK);
+	bool is_slow = !access("/proc/lockdep", F_OK) ||
+		       !access("/sys/module/kcsan", F_OK);
 
-	return has_lockdep ? (rounds + 9) / 10 : rounds;
+	return is_slow ? (rounds + 9) / 10 : rounds;
 }
 
 unsigned int usual_or_torture(unsigned int usual, unsigned int torture)

@@ -47,7 +47,7 @@ bool keep_waiting(int64_t since);
 		}                                                       \
 	} while (0)
 
-/* @rounds, or a tenth of them on the debug kernel. */
+/* @rounds, or a tenth of them on the debug and KCSAN kernels. */
 unsigned int scaled(unsigned int rounds);
 
 /* @usual; but under make torture, which sets WEIR_TORTURE, @torture. */
