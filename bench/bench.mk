@@ -10,7 +10,8 @@ CXXFLAGS ?= -O2 -g
 
 # A contender that defines transports[] gets its main() from the conductor.
 BENCH_TRANSPORTS := weir uring pipe seqpacket posix sysv boost zeromq \
-	moodycamel tbb glib apr frames stream iceoryx borrow reslist
+	moodycamel tbb glib apr frames stream iceoryx borrow reslist \
+	atomic_queue ck_ring line
 BENCH_PACKAGES_zeromq := libzmq
 BENCH_PACKAGES_tbb := tbb
 BENCH_PACKAGES_glib := glib-2.0
@@ -74,7 +75,7 @@ build/bench/driver: $(patsubst %,build/bench/%.c.o,driver report rows util)
 	$(call msg,LD)
 	$(Q)$(LINK) -lm
 
-$(BENCH_TRANSPORTS:%=build/bench/%): build/bench/conductor.c.o
+$(BENCH_TRANSPORTS:%=build/bench/%): build/bench/conductor.c.o build/bench/pace.c.o
 
 $(foreach source,$(call bench_sources,contenders/),$(eval \
 	build/bench/$(basename $(notdir $(source))): build/$(source).o))

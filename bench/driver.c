@@ -5,7 +5,9 @@
  */
 #include <fcntl.h>
 #include <libgen.h>
+#include <math.h>
 #include <regex.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -43,11 +45,44 @@ static pid_t start(const struct row *row, const struct contender *contender,
 	return spawn(argv, -1, out);
 }
 
-static double run_once(const struct row *row, const struct contender *contender,
-		       struct result *result)
+/* The runs of one contender. */
+struct series {
+	double figures[FIGURES][MAX_RUNS];
+	char note[80];
+};
+
+static void read_figures(int fd, struct series *series, unsigned int run)
 {
-	char line[sizeof(result->note)] = "", *rest;
-	double figure;
+	char line[256] = "", *next = line;
+
+	must(read(fd, line, sizeof(line) - 1), "read");
+	for (int i = 0; i < FIGURES; i++) {
+		const char *text = next;
+		double figure = strtod(text, &next);
+
+		if (next == line)
+			errx(1, "%s printed no figure", running);
+		series->figures[i][run] = next == text ? NAN : figure;
+	}
+	next += strspn(next, " ");
+	snprintf(series->note, sizeof(series->note), "%.*s",
+		 (int)strcspn(next, "\n"), next);
+}
+
+static pid_t start_neighbour(void)
+{
+	pid_t pid = fork_child();
+
+	while (!pid)
+		;
+	return pid;
+}
+
+static void run_once(const struct row *row, const struct contender *contender,
+		     struct series *series, unsigned int run)
+{
+	pid_t neighbour = row->setting == BUSY_NEIGHBOUR ? start_neighbour() :
+							   0;
 	int output[2];
 	pid_t pid;
 
@@ -58,39 +93,54 @@ static double run_once(const struct row *row, const struct contender *contender,
 	pid = start(row, contender, output[1]);
 	close(output[1]);
 	expect_success(pid, running);
+	if (neighbour)
+		kill(neighbour, SIGKILL);
 	/* Its workers are ours now, and must not die in the next run's time. */
 	while (wait(NULL) > 0)
 		;
 	alarm(0);
 
-	must(read(output[0], line, sizeof(line) - 1), "read");
+	read_figures(output[0], series, run);
 	close(output[0]);
-	figure = strtod(line, &rest);
-	if (rest == line)
-		errx(1, "%s printed no figure", running);
-	rest += strspn(rest, " ");
-	snprintf(result->note, sizeof(result->note), "%.*s",
-		 (int)strcspn(rest, "\n"), rest);
-	return figure;
+}
+
+static void run_all(const struct row *row, struct series *series,
+		    unsigned int count, unsigned int runs)
+{
+	cpu_set_t all, one = {};
+
+	must(sched_getaffinity(0, sizeof(all), &all), "sched_getaffinity");
+	CPU_SET(sched_getcpu(), &one);
+	if (row->setting == ONE_CORE)
+		must(sched_setaffinity(0, sizeof(one), &one),
+		     "sched_setaffinity");
+	/* Taking turns spreads the machine's slow spells over all of them. */
+	for (unsigned int run = 0; run < runs; run++)
+		for (unsigned int i = 0; i < count; i++)
+			run_once(row, contender_at(row, i), &series[i], run);
+	must(sched_setaffinity(0, sizeof(all), &all), "sched_setaffinity");
 }
 
 static void run_row(struct report *report, const struct row *row)
 {
-	static double figures[MAX_CONTENDERS][MAX_RUNS];
+	static struct series series[MAX_CONTENDERS];
+	static const struct row *before;
 	struct result results[MAX_CONTENDERS];
 	unsigned int runs = runs_of(row, report->runs), count = 0;
 
 	while (count < MAX_CONTENDERS && contender_at(row, count)->name)
 		count++;
-	/* Taking turns spreads the machine's slow spells over all of them. */
-	for (unsigned int run = 0; run < runs; run++)
-		for (unsigned int i = 0; i < count; i++)
-			figures[i][run] = run_once(row, contender_at(row, i),
-						   &results[i]);
+	if (row->figure == MAIN_FIGURE || before != row - 1)
+		run_all(row, series, count, runs);
+	before = row;
 	for (unsigned int i = 0; i < count; i++) {
-		results[i].median = median(figures[i], runs);
-		results[i].min = figures[i][0];
-		results[i].max = figures[i][runs - 1];
+		double *figures = series[i].figures[row->figure];
+
+		results[i].median = median(figures, runs);
+		results[i].min = figures[0];
+		results[i].max = figures[runs - 1];
+		results[i].cpu = median(series[i].figures[CPU_FIGURE], runs);
+		results[i].note = series[i].note;
 	}
 	report_row(report, row, results, count);
 }

@@ -6,6 +6,7 @@
  * The rest of the first cache line, and the last word of every later one, hold
  * a hash of the stamp plus their position. Marking every word of a long
  * message would cost as much as sending it, and hide the queue's own cost.
+ * Empty messages can only be counted.
  */
 #ifndef BENCH_PAYLOAD_H
 #define BENCH_PAYLOAD_H
@@ -14,7 +15,7 @@
 
 #include "util.h"
 
-#define MAX_SENDERS 16
+#define MAX_SENDERS 32
 #define WORD sizeof(uint64_t)
 #define LINE_WORDS 8
 
@@ -61,10 +62,10 @@ static __always_inline void fill_payload(uint64_t *words, size_t size,
 					 struct tally *sent)
 {
 	uint64_t stamp = make_stamp(sender, sent->count + 1);
-	uint64_t hash = tally_stamp(sent, stamp);
+	uint64_t hash = tally_stamp(sent, size ? stamp : 0);
 
 	words[0] = stamp;
-	if (size == WORD)
+	if (size <= WORD)
 		return;
 #pragma GCC unroll 8
 	for (size_t i = 1; i < LINE_WORDS; i++)
@@ -78,9 +79,11 @@ static __always_inline void check_payload(const uint64_t *words, size_t size,
 					  uint64_t latest[MAX_SENDERS],
 					  struct tally *received)
 {
-	uint64_t stamp = words[0], sender = stamp % MAX_SENDERS;
+	uint64_t stamp = size ? words[0] : 0, sender = stamp % MAX_SENDERS;
 	uint64_t hash = tally_stamp(received, stamp), damage = 0;
 
+	if (!size)
+		return;
 	if (stamp <= latest[sender])
 		errx(1, "message %" PRIu64 " arrived after message %" PRIu64,
 		     stamp / MAX_SENDERS, latest[sender] / MAX_SENDERS);

@@ -75,7 +75,7 @@ static inline bool create_ends(struct weir *weir, unsigned int flags,
 			       const struct load *load, struct end *out,
 			       struct end *in)
 {
-	out->queue = new_queue(weir, load->slots, load->size, flags);
+	out->queue = new_queue(weir, load->slots, load->room, flags);
 	*in = *out;
 	return true;
 }

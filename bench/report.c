@@ -4,9 +4,9 @@
 #include "report.h"
 #include "util.h"
 
-#define COLUMNS "%-13s %-10s %8s %-7s %17s %7s %9s %-3s %s"
+#define COLUMNS "%-16s %-12s %8s %-7s %17s %7s %7s %9s %-3s %s"
 #define TSV_NAMES "section\tmachine\truns\trow\tcontender\tunit\t"
-#define TSV_FIGURES "median\tmin\tmax\tratio\ttarget\tmet\tnote\n"
+#define TSV_FIGURES "median\tmin\tmax\tcpu_us\tratio\ttarget\tmet\tnote\n"
 
 /* Empty wherever it does not apply. */
 struct verdict {
@@ -23,13 +23,15 @@ static int decimals(double figure)
 
 static void print_line(const char *row, const char *contender,
 		       const char *median, const char *unit, const char *spread,
-		       const struct verdict *verdict, const char *note)
+		       const char *cpu, const struct verdict *verdict,
+		       const char *note)
 {
 	char line[256];
 	size_t len;
 
 	snprintf(line, sizeof(line), COLUMNS, row, contender, median, unit,
-		 spread, verdict->ratio, verdict->target, verdict->met, note);
+		 spread, cpu, verdict->ratio, verdict->target, verdict->met,
+		 note);
 	for (len = strlen(line); line[len - 1] == ' ';)
 		len--;
 	printf("%.*s\n", (int)len, line);
@@ -46,8 +48,9 @@ void report_begin(struct report *report, const char *tsv_path)
 
 	printf("\nSection %s (%s), runs: %u.\n", report->section,
 	       report->machine, report->runs);
-	puts("Ratio: how many times better weir is than its best peer.\n");
-	print_line("row", "contender", "median", "unit", "min-max",
+	puts("Ratio: how many times better weir is than its best peer.");
+	puts("CPU: microseconds of processor time for each message.\n");
+	print_line("row", "contender", "median", "unit", "min-max", "cpu",
 		   &(struct verdict){ "ratio", "target", "met" }, "");
 }
 
@@ -71,6 +74,7 @@ static struct verdict judge(struct report *report, const struct row *row,
 			    const struct result *results, unsigned int count)
 {
 	bool has_peers = count > 1, met;
+	double target = has_peers ? row->target ?: USUAL_TARGET : row->target;
 	double figure = has_peers ? ratio_to_best(row, results, count) :
 				    results[0].median;
 	struct verdict verdict = { .met = "" };
@@ -79,12 +83,10 @@ static struct verdict judge(struct report *report, const struct row *row,
 		return verdict;
 	if (has_peers)
 		snprintf(verdict.ratio, sizeof(verdict.ratio), "%.2f", figure);
-	if (has_peers && !row->target)
-		return verdict;
 
 	snprintf(verdict.target, sizeof(verdict.target), "%s%.4g",
-		 has_peers ? ">=" : "<=", row->target);
-	met = has_peers ? figure >= row->target : figure <= row->target;
+		 has_peers ? ">=" : "<=", target);
+	met = has_peers ? figure >= target : figure <= target;
 	verdict.met = met ? "yes" : "NO";
 	report->targets++;
 	report->met += met;
@@ -99,7 +101,7 @@ void report_row(struct report *report, const struct row *row,
 	for (unsigned int i = 0; i < count; i++) {
 		const char *name = contender_at(row, i)->name;
 		const struct result *result = &results[i];
-		char median[32] = "skipped", spread[64] = "";
+		char median[32] = "skipped", spread[64] = "", cpu[32] = "";
 		const char *note = contender_at(row, i)->unranked ?
 					   "not in the ratio" :
 					   result->note;
@@ -111,15 +113,18 @@ void report_row(struct report *report, const struct row *row,
 			snprintf(spread, sizeof(spread), "%.*f-%.*f", places,
 				 result->min, places, result->max);
 		}
+		if (!isnan(result->cpu))
+			snprintf(cpu, sizeof(cpu), "%.*f",
+				 decimals(result->cpu), result->cpu);
 		print_line(i ? "" : row->name, name, median, row->unit->name,
-			   spread, &verdict, note);
+			   spread, cpu, &verdict, note);
 		fprintf(report->tsv,
-			"%s\t%s\t%u\t%s\t%s\t%s\t%g\t%g\t%g\t%s\t%s\t%s\t%s\n",
+			"%s\t%s\t%u\t%s\t%s\t%s\t%g\t%g\t%g\t%s\t%s\t%s\t%s\t%s\n",
 			report->section, report->machine,
 			runs_of(row, report->runs), row->name, name,
 			row->unit->name, result->median, result->min,
-			result->max, verdict.ratio, verdict.target, verdict.met,
-			note);
+			result->max, cpu, verdict.ratio, verdict.target,
+			verdict.met, note);
 		verdict = (struct verdict){ .met = "" };
 	}
 	must(fflush(report->tsv), "writing the results");

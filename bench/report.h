@@ -8,7 +8,8 @@
 
 struct result {
 	double median, min, max; /* NAN if the contender could not run */
-	char note[80];
+	double cpu; /* the median CPU_FIGURE, or NAN */
+	const char *note;
 };
 
 /* A table on standard output, and the same lines in a file. */

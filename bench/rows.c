@@ -35,6 +35,55 @@ static const struct contender between_threads[] = {
 
 /* clang-format off */
 
+/* These keep to a capacity of one, and carry empty messages. */
+static const struct contender message_queues[] = {
+	{ "posix", "./posix" },
+	{ "sysv", "./sysv" },
+	{ "boost", "./boost" },
+	{}
+};
+
+/* These can hold many megabytes. */
+static const struct contender roomy[] = {
+	{ "pipe", "./pipe" },
+	{ "boost", "./boost" },
+	{ "zeromq", "./zeromq" },
+	{}
+};
+
+static const struct contender bounded_threads[] = {
+	{ "tbb", "./tbb" },
+	{ "apr", "./apr" },
+	{ "java", JAVA "JavaQueue" },
+	{}
+};
+
+static const struct contender roomy_threads[] = {
+	{ "moodycamel", "./moodycamel" },
+	{ "tbb", "./tbb" },
+	{ "java", JAVA "JavaQueue" },
+	{}
+};
+
+static const struct contender paced_threads[] = {
+	{ "moodycamel", "./moodycamel" },
+	{ "tbb", "./tbb" },
+	{ "glib", "./glib" },
+	{ "apr", "./apr" },
+	{}
+};
+
+static const struct contender with_ceilings[] = {
+	{ "moodycamel", "./moodycamel" },
+	{ "tbb", "./tbb" },
+	{ "glib", "./glib" },
+	{ "apr", "./apr" },
+	{ "java", JAVA "JavaQueue" },
+	{ "atomic_queue", "./atomic_queue", .unranked = true },
+	{ "ck_ring", "./ck_ring", .unranked = true },
+	{}
+};
+
 static const struct contender object_pools[] = {
 	{ "apr", "./reslist" },
 	{ "java", JAVA "JavaPool", "queue" },
@@ -61,6 +110,7 @@ static const struct contender thread_pools[] = {
 
 #define ONLY(...) ((const struct contender[]){ { __VA_ARGS__ }, {} })
 #define PIPE ONLY("pipe", "./pipe")
+#define MOODYCAMEL ONLY("moodycamel", "./moodycamel")
 #define SENDMMSG ONLY("sendmmsg", "./seqpacket", "batch")
 #define ICEORYX ONLY("iceoryx", "./iceoryx")
 #define RESLIST ONLY("apr", "./reslist")
@@ -73,6 +123,18 @@ static const struct contender thread_pools[] = {
 #define WEIR(...) { "weir", __VA_ARGS__ }
 #define MEMORY_LIMIT(capacity, size) ((capacity) * ((size) + 128) / 1024.0 + 16)
 
+/* Where a system call, a wake-up or the task is the floor: within 1.25 times it. */
+#define FLOOR 0.8
+
+/* The rows of one paced stream. */
+#define DELAYS(name, pace, peers, ...)					\
+	{ name "-p50", "stream 1 64 " pace, &delay,			\
+	  WEIR(__VA_ARGS__), peers, FLOOR },				\
+	{ name "-p99", "stream 1 64 " pace, &delay,			\
+	  WEIR(__VA_ARGS__), peers, FLOOR, .figure = P99_FIGURE },	\
+	{ name "-p999", "stream 1 64 " pace, &delay,			\
+	  WEIR(__VA_ARGS__), peers, FLOOR, .figure = P999_FIGURE }
+
 static const struct contender nobody[1];
 
 const struct row guest_rows[] = {
@@ -82,12 +144,37 @@ const struct row guest_rows[] = {
 	  WEIR("./weir"), between_processes, 10 },
 	{ "mapped-trip", "round-trip 1 64", &delay,
 	  WEIR("./weir"), between_processes, 10 },
+	{ "mapped-1:8", "stream 1 64 receivers=8", &rate,
+	  WEIR("./weir"), between_processes },
+	{ "mapped-8:1", "stream 8 64 receivers=1", &rate,
+	  WEIR("./weir"), between_processes },
+	{ "mapped-32:32", "stream 32 64", &rate,
+	  WEIR("./weir"), message_queues },
+	{ "mapped-1-slot", "stream 1 64 slots=1", &rate,
+	  WEIR("./weir"), message_queues },
+	{ "mapped-1m-slots", "stream 1 64 slots=1048576", &rate,
+	  WEIR("./weir"), roomy, .max_runs = 1 },
+	{ "mapped-shuffled", "stream 1 64 slots=16384", &rate,
+	  WEIR("./weir", "shuffled"), roomy },
+	{ "mapped-busy", "stream 1 64", &rate,
+	  WEIR("./weir"), between_processes, .setting = BUSY_NEIGHBOUR },
+	{ "mapped-1-core", "stream 1 64", &rate,
+	  WEIR("./weir"), between_processes, .setting = ONE_CORE },
+	{ "mapped-trickle", "stream 1 64 rate=1000 slots=64", &delay,
+	  WEIR("./weir"), PIPE, FLOOR, .figure = CPU_FIGURE },
+	DELAYS("mapped", "rate=5000 slots=256", between_processes, "./weir"),
+	{ "mapped-bursts", "stream 1 64 rate=200 burst=200", &delay,
+	  WEIR("./weir"), between_processes },
+	{ "size-0", "stream 1 0", &rate,
+	  WEIR("./weir"), message_queues },
 	{ "size-8", "stream 1 8", &rate,
 	  WEIR("./weir"), between_processes },
 	{ "size-4k", "stream 1 4096", &rate,
 	  WEIR("./weir"), between_processes },
 	{ "size-64k", "stream 1 65536", &rate,
 	  WEIR("./weir"), between_processes },
+	{ "size-8m", "stream 1 8388608 slots=4", &rate,
+	  WEIR("./weir"), roomy },
 	{ "take-ack", "stream 1 64", &rate,
 	  WEIR("./weir", "take"), PIPE },
 	{ "futures", "stream 1 64", &rate,
@@ -101,9 +188,9 @@ const struct row guest_rows[] = {
 	{ "single-ioctl", "stream 1 64", &rate,
 	  WEIR("./weir", "ioctl"), PIPE, 1 },
 	{ "single-uring", "stream 1 64", &rate,
-	  WEIR("./uring"), PIPE },
+	  WEIR("./uring"), PIPE, FLOOR },
 	{ "read-write", "stream 1 64", &rate,
-	  WEIR("./weir", "descriptor"), PIPE },
+	  WEIR("./weir", "descriptor"), PIPE, FLOOR },
 	{ "frames-1m", "frames 1 1048576", &frame_rate,
 	  WEIR("./frames"), sockets, 20 },
 	{ "frames-8m", "frames 1 8388608", &frame_rate,
@@ -142,7 +229,7 @@ const struct row guest_rows[] = {
 	{ "call-1us", "1 1 1", &delay,
 	  WEIR("./service"), SERVER },
 	{ "call-100us", "1 1 100", &delay,
-	  WEIR("./service"), SERVER },
+	  WEIR("./service"), SERVER, FLOOR },
 	{ "call-ioctl", "1 1 0", &delay,
 	  WEIR("./service", "ioctl"), SERVER },
 	{ "calls", "1 32 0", &task_rate,
@@ -150,7 +237,7 @@ const struct row guest_rows[] = {
 	{ "calls-1us", "1 32 1", &task_rate,
 	  WEIR("./service"), SERVER },
 	{ "calls-100us", "1 32 100", &task_rate,
-	  WEIR("./service"), SERVER },
+	  WEIR("./service"), SERVER, FLOOR },
 	{ "calls-ioctl", "1 32 0", &task_rate,
 	  WEIR("./service", "ioctl"), SERVER },
 	{ "nop-uring", "", &task_rate,
@@ -172,11 +259,40 @@ const struct row guest_rows[] = {
 
 const struct row native_rows[] = {
 	{ "local-1:1", "stream 1 64", &rate,
-	  WEIR("./weir", "local"), between_threads, 3 },
+	  WEIR("./weir", "local"), with_ceilings, 4 },
 	{ "local-4:4", "stream 4 64", &rate,
-	  WEIR("./weir", "local"), between_threads, 3 },
+	  WEIR("./weir", "local"), between_threads, 4 },
 	{ "local-trip", "round-trip 1 64", &delay,
-	  WEIR("./weir", "local"), between_threads, 1 },
+	  WEIR("./weir", "local"), with_ceilings },
+	{ "local-trip-floor", "round-trip 1 64", &delay,
+	  WEIR("./weir", "local"), ONLY("cache-line", "./line"), 0.5 },
+	{ "local-1:8", "stream 1 64 receivers=8", &rate,
+	  WEIR("./weir", "local"), between_threads },
+	{ "local-8:1", "stream 8 64 receivers=1", &rate,
+	  WEIR("./weir", "local"), between_threads },
+	{ "local-32:32", "stream 32 64", &rate,
+	  WEIR("./weir", "local"), between_threads },
+	{ "local-1-slot", "stream 1 64 slots=1", &rate,
+	  WEIR("./weir", "local"), bounded_threads },
+	{ "local-1m-slots", "stream 1 64 slots=1048576", &rate,
+	  WEIR("./weir", "local"), roomy_threads },
+	{ "local-shuffled", "stream 1 64 slots=16384", &rate,
+	  WEIR("./weir", "local-shuffled"), roomy_threads },
+	{ "local-busy", "stream 1 64", &rate,
+	  WEIR("./weir", "local"), between_threads, .setting = BUSY_NEIGHBOUR },
+	{ "local-1-core", "stream 1 64", &rate,
+	  WEIR("./weir", "local"), between_threads, .setting = ONE_CORE },
+	{ "local-trickle", "stream 1 64 rate=1000 slots=64", &delay,
+	  WEIR("./weir", "local"), PIPE, FLOOR, .figure = CPU_FIGURE },
+	DELAYS("local", "rate=20000 slots=256", paced_threads, "./weir", "local"),
+	{ "local-bursts", "stream 1 64 rate=1000 burst=200", &delay,
+	  WEIR("./weir", "local"), paced_threads },
+	{ "local-take-ack", "stream 1 64", &rate,
+	  WEIR("./weir", "local-take"), MOODYCAMEL },
+	{ "local-futures", "stream 1 64", &rate,
+	  WEIR("./weir", "local-futures"), MOODYCAMEL },
+	{ "local-batch", "stream 1 64", &rate,
+	  WEIR("./weir", "local-batch"), ONLY("moodycamel", "./moodycamel", "bulk") },
 	{ "fair-1:1", "stream 1 64", &rate,
 	  WEIR("./weir", "fair"), FAIR_JAVA, 2 },
 	{ "fair-4:4", "stream 4 64", &rate,
@@ -192,15 +308,15 @@ const struct row native_rows[] = {
 	{ "tasks", "2 none 0", &task_rate,
 	  WEIR("./threads"), thread_pools, 3 },
 	{ "tasks-1us", "2 none 1", &task_rate,
-	  WEIR("./threads"), thread_pools, .max_runs = 3 },
+	  WEIR("./threads"), thread_pools, FLOOR, .max_runs = 3 },
 	{ "tasks-100us", "2 none 100", &task_rate,
-	  WEIR("./threads"), thread_pools, .max_runs = 3 },
+	  WEIR("./threads"), thread_pools, FLOOR, .max_runs = 3 },
 	{ "results", "2 256 0", &task_rate,
 	  WEIR("./threads"), thread_pools, 3 },
 	{ "results-1us", "2 256 1", &task_rate,
-	  WEIR("./threads"), thread_pools, .max_runs = 3 },
+	  WEIR("./threads"), thread_pools, FLOOR, .max_runs = 3 },
 	{ "results-100us", "2 256 100", &task_rate,
-	  WEIR("./threads"), thread_pools, .max_runs = 3 },
+	  WEIR("./threads"), thread_pools, FLOOR, .max_runs = 3 },
 	{ "submit-wait", "2 1 0", &delay,
 	  WEIR("./threads"), thread_pools, 2 },
 	{ "pending", "100000", &rate,

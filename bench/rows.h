@@ -2,12 +2,12 @@
 #ifndef BENCH_ROWS_H
 #define BENCH_ROWS_H
 
-#include <stdbool.h>
+#include "util.h"
 
 /*
  * A run is the command "PROGRAM ARGUMENTS VARIANT", in the driver's folder and
- * with the row's arguments. It prints a figure, or "nan" if it cannot run
- * here, and perhaps a note after it.
+ * with the row's arguments. It prints its figures, from the first of enum figure
+ * on, or "nan" if it cannot run here; and perhaps a note after them.
  */
 struct contender {
 	const char *name;
@@ -16,9 +16,17 @@ struct contender {
 	bool unranked; /* shown, but left out of the ratio */
 };
 
+#define USUAL_TARGET 2
+
 struct unit {
 	const char *name;
 	bool less_is_better;
+};
+
+enum setting {
+	IDLE_MACHINE,
+	ONE_CORE,
+	BUSY_NEIGHBOUR /* another process spins meanwhile */
 };
 
 struct row {
@@ -28,11 +36,14 @@ struct row {
 	struct contender weir;
 	const struct contender *peers; /* ends with an empty entry */
 	/*
-	 * How many times better than the best peer weir should be, or 0 for no
-	 * target. In a row without peers, the most that its figure may be.
+	 * How many times better than the best peer weir should be, or 0 for
+	 * USUAL_TARGET. In a row without peers, the most that its figure may be.
 	 */
 	double target;
 	unsigned int max_runs; /* for a row that takes long; 0 for no limit */
+	enum setting setting;
+	/* Any but the main one comes from the runs of the row before, if that ran. */
+	enum figure figure;
 };
 
 static inline unsigned int runs_of(const struct row *row, unsigned int wanted)

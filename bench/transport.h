@@ -26,9 +26,12 @@ struct small_message {
 
 struct load {
 	size_t size; /* of a message */
+	size_t room; /* the same, but never 0 */
 	unsigned int slots;
 	unsigned int senders;
 	unsigned int receivers;
+	unsigned int rate; /* bursts a second; 0 for as many as will go */
+	unsigned int burst;
 };
 
 /* One worker's end of a queue. */
@@ -46,8 +49,16 @@ enum role {
 	SENDER,
 	RECEIVER,
 	CLIENT,
-	ECHO
+	ECHO,
+	PACED_SENDER,
+	PACED_RECEIVER
 };
+
+/* For the paced roles, from pace.c. Messages are known by their count. */
+void pace_begin(const struct load *load);
+/* Sleeps until the message is due, and notes the time. */
+void pace_send(uint64_t count);
+void pace_arrive(uint64_t count);
 
 struct __attribute__((aligned(NO_FALSE_SHARING))) worker {
 	enum role role;
@@ -131,13 +142,36 @@ static __always_inline void work_at_size(struct worker *worker, send_fn *send,
 	publish(&worker->received, received);
 }
 
+static __always_inline void work_paced(struct worker *worker, send_fn *send,
+				       recv_fn *recv)
+{
+	struct tally sent = worker->sent, received = {};
+	uint64_t latest[MAX_SENDERS] = {};
+
+	while (worker->role == PACED_RECEIVER) {
+		recv(&worker->in, SMALL);
+		pace_arrive(received.count);
+		check_payload(worker->in.buf, SMALL, latest, &received);
+		publish(&worker->received, received);
+	}
+	pace_begin(worker->out.load);
+	while (!__atomic_load_n(worker->stop, __ATOMIC_RELAXED)) {
+		fill_payload(worker->out.buf, SMALL, 0, &sent);
+		pace_send(sent.count - 1);
+		send(&worker->out, SMALL);
+	}
+	publish(&worker->sent, sent);
+}
+
 /* Senders and clients return when told to stop; the others never do. */
 static __always_inline void work(struct worker *worker, send_fn *send,
 				 recv_fn *recv, unsigned int batch)
 {
 	size_t size = worker->in.load->size;
 
-	if (size == SMALL)
+	if (worker->role >= PACED_SENDER)
+		work_paced(worker, send, recv);
+	else if (size == SMALL)
 		work_at_size(worker, send, recv, batch, SMALL);
 	else
 		work_at_size(worker, send, recv, batch, size);

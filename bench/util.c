@@ -194,11 +194,18 @@ long context_switches(pid_t pid)
 	       atol(status_field(pid, "nonvoluntary_ctxt_switches:"));
 }
 
-void finish(double figure, const char *note)
+void finish_all(const double figures[FIGURES], const char *note)
 {
-	dprintf(STDOUT_FILENO, "%g %s\n", figure, note);
+	for (int i = 0; i < FIGURES; i++)
+		dprintf(STDOUT_FILENO, "%g ", figures[i]);
+	dprintf(STDOUT_FILENO, "%s\n", note);
 	/* Threads may still be blocked on what exit() would destroy. */
 	_exit(0);
+}
+
+void finish(double figure, const char *note)
+{
+	finish_all((double[FIGURES]){ figure, NAN, NAN, NAN }, note);
 }
 
 void skip(const char *reason)

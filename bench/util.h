@@ -61,7 +61,18 @@ bool is_asleep(pid_t pid);
 void wait_until_asleep(pid_t pid);
 long context_switches(pid_t pid);
 
+/* What one run may measure. */
+enum figure {
+	MAIN_FIGURE,
+	CPU_FIGURE, /* microseconds for each message, over all its workers */
+	P99_FIGURE, /* where the main one is a median delay */
+	P999_FIGURE,
+	FIGURES
+};
+
 /* A contender ends with one of these. @note may be empty. */
+__attribute__((noreturn)) void finish_all(const double figures[FIGURES],
+					  const char *note);
 __attribute__((noreturn)) void finish(double figure, const char *note);
 __attribute__((noreturn)) void skip(const char *reason);
 

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 
+import com.sun.management.OperatingSystemMXBean;
+import java.lang.management.ManagementFactory;
 import java.util.concurrent.Phaser;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.LongSupplier;
@@ -12,6 +14,8 @@ abstract class Conductor {
 
 	private static final Phaser phase = new Phaser(1);
 	private static volatile boolean stop;
+	/** Processor time for each unit of the last measure(). */
+	static double cpuMicros;
 
 	interface Step {
 		void run() throws Exception;
@@ -54,14 +58,18 @@ abstract class Conductor {
 
 	/** Millions a second. After each phase, done gives the count so far. */
 	static double measure(LongSupplier done) {
+		var system = ManagementFactory.getPlatformMXBean(OperatingSystemMXBean.class);
 		long warmUp = 0;
 
 		for (int i = 0; i < WARM_UP_PHASES; i++)
 			warmUp = runPhase(done);
 
+		long cpu = system.getProcessCpuTime();
 		long start = System.nanoTime();
 		double count = runPhase(done) - warmUp;
+		double micros = (System.nanoTime() - start) / 1e3;
 
-		return count / ((System.nanoTime() - start) / 1e3);
+		cpuMicros = (system.getProcessCpuTime() - cpu) / 1e3 / count;
+		return count / micros;
 	}
 }

@@ -14,7 +14,7 @@ import java.util.concurrent.locks.LockSupport;
 public final class JavaQueue extends Conductor {
 	private static final int SLOTS = 1024;
 	private static final int WORDS = 8;
-	private static final int MAX_SENDERS = 16;
+	private static final int MAX_SENDERS = 32;
 
 	private static final List<Tally> sent = new ArrayList<>();
 	private static final List<Tally> received = new ArrayList<>();
@@ -68,12 +68,26 @@ public final class JavaQueue extends Conductor {
 		}
 	}
 
-	private static void startPair(BlockingQueue<long[]> queue, int index) {
-		Tally out = new Tally(sent);
-		Tally in = new Tally(received);
+	private static void startStream(BlockingQueue<long[]> queue,
+					int senders, int receivers) {
+		for (int i = 0; i < senders; i++) {
+			Tally out = new Tally(sent);
+			int index = i;
 
-		repeatInPhases(() -> queue.put(out.fill(index)));
-		repeat(() -> in.check(queue.take()));
+			repeatInPhases(() -> queue.put(out.fill(index)));
+		}
+		for (int i = 0; i < receivers; i++) {
+			Tally in = new Tally(received);
+
+			repeat(() -> in.check(queue.take()));
+		}
+	}
+
+	private static int option(String[] args, String name, int usual) {
+		for (String word : args)
+			if (word.startsWith(name))
+				return Integer.parseInt(word.substring(name.length()));
+		return usual;
 	}
 
 	private static void startEcho(BlockingQueue<long[]> requests,
@@ -107,21 +121,23 @@ public final class JavaQueue extends Conductor {
 
 	public static void main(String[] args) {
 		if (args.length < 3 || Integer.parseInt(args[2]) != WORDS * 8)
-			fail("takes stream|round-trip PAIRS 64 [fair]");
+			fail("takes stream|round-trip PAIRS 64 [OPTION...] [fair]");
 
 		boolean roundTrip = args[0].equals("round-trip");
-		boolean fair = args.length > 3 && args[3].equals("fair");
-		var queue = new ArrayBlockingQueue<long[]>(SLOTS, fair);
+		boolean fair = args[args.length - 1].equals("fair");
+		int senders = Integer.parseInt(args[1]);
+		int slots = option(args, "slots=", SLOTS);
+		var queue = new ArrayBlockingQueue<long[]>(slots, fair);
 
 		if (roundTrip)
-			startEcho(queue, new ArrayBlockingQueue<>(SLOTS, fair));
+			startEcho(queue, new ArrayBlockingQueue<>(slots, fair));
 		else
-			for (int i = 0; i < Integer.parseInt(args[1]); i++)
-				startPair(queue, i);
+			startStream(queue, senders,
+				    option(args, "receivers=", senders));
 
 		double rate = measure(JavaQueue::drain);
 
-		System.out.println(roundTrip ? 1 / rate : rate);
+		System.out.println((roundTrip ? 1 / rate : rate) + " " + cpuMicros);
 		System.exit(0);
 	}
 }

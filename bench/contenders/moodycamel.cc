@@ -43,4 +43,35 @@ static __always_inline unsigned int get(const struct end *end, size_t)
 	return 1;
 }
 
-ONLY_TRANSPORT(put, get, .threads = true, .create = create, .attach = attach);
+static void work_singly(struct worker *worker)
+{
+	work(worker, put, get, 1);
+}
+
+static __always_inline void put_bulk(const struct end *end, size_t)
+{
+	auto &token = *static_cast<ProducerToken *>(end->state);
+
+	if (!static_cast<queue *>(end->queue)
+		     ->enqueue_bulk(token, small(end), BATCH))
+		errx(1, "out of memory");
+}
+
+static __always_inline unsigned int get_bulk(const struct end *end, size_t)
+{
+	auto &token = *static_cast<ConsumerToken *>(end->state);
+
+	return static_cast<queue *>(end->queue)
+		->wait_dequeue_bulk(token, small(end), BATCH);
+}
+
+static void work_in_bulk(struct worker *worker)
+{
+	work(worker, put_bulk, get_bulk, BATCH);
+}
+
+const struct transport transports[] = {
+	{ nullptr, true, create, attach, work_singly },
+	{ "bulk", true, create, attach, work_in_bulk },
+	{}
+};

@@ -7,7 +7,7 @@
 static bool create(const struct load *load, struct end *out, struct end *in)
 {
 	struct mq_attr attr = { .mq_maxmsg = load->slots,
-				.mq_msgsize = load->size };
+				.mq_msgsize = load->room };
 	char name[32];
 
 	snprintf(name, sizeof(name), "/weir-bench.%d", getpid());
@@ -26,7 +26,8 @@ static __always_inline void put(const struct end *end, size_t size)
 
 static __always_inline unsigned int get(const struct end *end, size_t size)
 {
-	return whole(mq_receive(end->fd, (char *)end->buf, size, NULL), size);
+	return whole(mq_receive(end->fd, (char *)end->buf, size ?: WORD, NULL),
+		     size);
 }
 
 ONLY_TRANSPORT(put, get, .create = create);

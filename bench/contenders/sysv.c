@@ -10,7 +10,7 @@ static void remove_queue(long id)
 
 static bool create(const struct load *load, struct end *out, struct end *in)
 {
-	size_t room = load->slots * load->size;
+	size_t room = load->slots * load->room;
 	struct msqid_ds settings;
 	struct msginfo limits;
 

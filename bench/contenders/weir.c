@@ -20,6 +20,36 @@ static bool create_fair(const struct load *load, struct end *out,
 	return create_ends(open_local(), WEIR_FAIR, load, out, in);
 }
 
+/* Acknowledging out of order leaves the cells in that order for good. */
+static bool shuffle(const struct load *load, struct weir_queue *queue)
+{
+	struct weir_msg *msgs = alloc_private(load->slots * sizeof(*msgs));
+
+	for (unsigned int i = 0; i < load->slots; i++) {
+		must_weir(weir_queue_send(queue, NULL, 0, 0));
+		must_weir(weir_queue_take(queue, &msgs[i], 0));
+	}
+	for (unsigned int left = load->slots; left; left--) {
+		struct weir_msg *msg = &msgs[random() % left];
+
+		must_weir(weir_queue_ack(queue, msg));
+		*msg = msgs[left - 1];
+	}
+	return true;
+}
+
+static bool create_shuffled(const struct load *load, struct end *out,
+			    struct end *in)
+{
+	return create_mapped(load, out, in) && shuffle(load, out->queue);
+}
+
+static bool create_local_shuffled(const struct load *load, struct end *out,
+				  struct end *in)
+{
+	return create_local(load, out, in) && shuffle(load, out->queue);
+}
+
 static bool create_topic(const struct load *load, struct end *out,
 			 struct end *in)
 {
@@ -117,16 +147,6 @@ static void work_in_batches(struct worker *worker)
 	work(worker, send_batch, recv_batch, BATCH);
 }
 
-static __always_inline int64_t await(struct weir_future *future)
-{
-	int64_t result;
-
-	must_weir(weir_future_wait(future, WEIR_FOREVER));
-	result = must_weir(weir_future_result(future));
-	weir_future_put(future);
-	return result;
-}
-
 static __always_inline void send_async(const struct end *end, size_t size)
 {
 	struct weir_future *futures[BATCH];
@@ -136,7 +156,7 @@ static __always_inline void send_async(const struct end *end, size_t size)
 						message_at(end, size, i), size,
 						WEIR_FOREVER, &futures[i]));
 	for (unsigned int i = 0; i < BATCH; i++)
-		await(futures[i]);
+		await_result(futures[i]);
 }
 
 static __always_inline unsigned int recv_async(const struct end *end,
@@ -146,7 +166,7 @@ static __always_inline unsigned int recv_async(const struct end *end,
 
 	must_weir(weir_queue_recv_async(end->queue, end->buf, size,
 					WEIR_FOREVER, &future));
-	return whole(await(future), size);
+	return whole(await_result(future), size);
 }
 
 static void work_on_futures(struct worker *worker)
@@ -189,6 +209,15 @@ const struct transport transports[] = {
 	  .work = work_singly },
 	{ "local", .threads = true, .create = create_local,
 	  .work = work_singly },
+	{ "local-take", .threads = true, .create = create_local,
+	  .work = work_on_leases },
+	{ "local-batch", .threads = true, .create = create_local,
+	  .attach = attach_batch, .work = work_in_batches },
+	{ "local-futures", .threads = true, .create = create_local,
+	  .work = work_on_futures },
+	{ "local-shuffled", .threads = true, .create = create_local_shuffled,
+	  .work = work_singly },
+	{ "shuffled", .create = create_shuffled, .work = work_singly },
 	{ "fair", .threads = true, .create = create_fair, .work = work_singly },
 	{}
 };
