@@ -35,7 +35,7 @@ static int alloc_batch(struct weir_drain *drain)
 	if (ret)
 		return ret;
 	drain->charged = size;
-	batch->holds = kvmalloc(size, WEIR_GFP);
+	batch->holds = weir_memory_alloc(size, false);
 	if (!batch->holds)
 		return -ENOMEM;
 	batch->text = (u8 *)(batch->holds + batch->max_count);

@@ -176,8 +176,9 @@ static int make_listing(struct listing *list)
 	ret = core->removed ? -EIDRM : measure_rings(list);
 	if (ret)
 		return ret;
-	list->places =
-		kvmalloc_array(list->total, sizeof(*list->places), WEIR_GFP);
+	list->places = weir_memory_alloc(array_size(list->total,
+						    sizeof(*list->places)),
+					 false);
 	if (!list->places)
 		return -ENOMEM;
 	list_cells(list);

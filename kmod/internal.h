@@ -159,6 +159,12 @@ struct weir_object *weir_object_create(const char *name,
 				       const struct weir_relations *relations);
 void weir_object_put(struct weir_object *object);
 
+/* memory.c */
+
+struct page **weir_pages_alloc(unsigned long count, bool lazy);
+void weir_pages_free(struct page **pages, unsigned long count);
+void *weir_memory_alloc(size_t size, bool mappable);
+
 /* mapping.c */
 
 int weir_mapping_create(struct weir_object *object, u32 access,

@@ -20,8 +20,7 @@ static int alloc_for(struct weir_object *object, size_t size, bool mappable,
 	if (ret)
 		return ret;
 	old = set_active_memcg(object->memcg);
-	*memory = mappable ? __vmalloc(size, WEIR_GFP) :
-			     kvmalloc(size, WEIR_GFP);
+	*memory = weir_memory_alloc(size, mappable);
 	set_active_memcg(old);
 	if (!*memory) {
 		weir_quota_uncharge(object->quota, size);

@@ -34,28 +34,18 @@ static unsigned long pages_in(const struct weir_map *map, u32 nr)
 	return DIV_ROUND_UP(plan.size - plan.data, PAGE_SIZE);
 }
 
-static struct page *commit(struct weir_object *object, struct page **slot,
-			   gfp_t gfp)
+/* As with any memory, a cgroup with no room for it now must make some. */
+static struct page *commit(struct weir_object *object, struct page **slot)
 {
 	struct page *page, *other = NULL;
 	struct mem_cgroup *old = set_active_memcg(object->memcg);
 
-	page = alloc_page(gfp);
+	page = alloc_page(GFP_KERNEL_ACCOUNT | __GFP_ZERO);
 	set_active_memcg(old);
 	if (!page || try_cmpxchg(slot, &other, page))
 		return page;
 	__free_page(page);
 	return other;
-}
-
-static void free_pages_of(struct page **pages, unsigned long count)
-{
-	for (unsigned long i = 0; pages && i < count; i++) {
-		if (pages[i])
-			put_page(pages[i]);
-		cond_resched();
-	}
-	kvfree(pages);
 }
 
 /* Even a lazy pool is charged in full, so that no fault can meet the limit. */
@@ -74,33 +64,23 @@ int weir_pool_add_block(struct weir_object *object, u32 nr)
 	if (ret)
 		return ret;
 	old = set_active_memcg(object->memcg);
-	pages = kvmalloc_array(count, sizeof(*pages), WEIR_GFP);
+	pages = weir_pages_alloc(count, lazy);
 	set_active_memcg(old);
-
-	ret = pages ? 0 : -ENOMEM;
-	for (unsigned long i = 0; !lazy && !ret && i < count; i++) {
-		if (!commit(object, &pages[i], WEIR_GFP))
-			ret = -ENOMEM;
-		cond_resched();
-	}
-	if (ret) {
-		free_pages_of(pages, count);
+	if (!pages) {
 		weir_quota_uncharge(object->quota, bytes);
-		return ret;
+		return -ENOMEM;
 	}
 	object->pool->pages[nr] = pages;
 	object->core.memory += bytes;
 	return 0;
 }
 
-/* As with any memory, a cgroup with no room for it now must make some. */
 struct page *weir_pool_page(struct weir_object *object, u32 nr, u64 offset)
 {
 	struct page **slot = &object->pool->pages[nr][offset >> PAGE_SHIFT];
 
 	/* Pairs with the exchange in commit(). */
-	return smp_load_acquire(slot) ?:
-		       commit(object, slot, GFP_KERNEL_ACCOUNT | __GFP_ZERO);
+	return smp_load_acquire(slot) ?: commit(object, slot);
 }
 
 /* The page that has byte @at of a buffer, at @offset; NULL without the memory. */
@@ -260,6 +240,7 @@ void weir_pool_free(struct weir_object *object)
 
 	weir_labour_stop(&pool->labour);
 	for (u32 nr = 0; nr < weir_map_blocks(&object->core.map); nr++)
-		free_pages_of(pool->pages[nr], pages_in(&object->core.map, nr));
+		weir_pages_free(pool->pages[nr],
+				pages_in(&object->core.map, nr));
 	kfree(pool);
 }

@@ -89,7 +89,8 @@ static struct weir_timer *timer_create(struct weir_object *object,
 	ret = weir_quota_charge(quota, args->len);
 	if (ret)
 		goto err_quota;
-	timer = kvmalloc(struct_size(timer, payload, args->len), WEIR_GFP);
+	timer = weir_memory_alloc(struct_size(timer, payload, args->len),
+				  false);
 	if (!timer) {
 		weir_quota_uncharge(quota, args->len);
 		ret = -ENOMEM;
