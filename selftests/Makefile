@@ -25,7 +25,7 @@ CFLAGS += -O2 -g -std=gnu11 -pthread -Wall -Wextra
 CFLAGS += -Wno-unused-parameter -Wno-sign-compare
 CFLAGS += -I../include -I../include/uapi -isystem $(KSELFTEST)
 # For os.h, without which the shared layout does not compile.
-CFLAGS += -idirafter ../libuser
+CFLAGS += -I../libuser
 LDLIBS += -luring
 
 include $(KSELFTEST)/lib.mk
