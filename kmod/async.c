@@ -49,6 +49,17 @@ int weir_host_alloc_payload(struct weir_request *req, u32 len)
 	return req->waiter.payload ? 0 : -ENOMEM;
 }
 
+/* Joining can give way to a signal, and only now can a door still try again. */
+static long admit_only(const struct weir_handle *handle, u32 op)
+{
+	struct weir_link *link = weir_call_admit(handle, op);
+
+	if (IS_ERR(link))
+		return PTR_ERR(link);
+	weir_link_put(link);
+	return WEIR_PARKED;
+}
+
 /*
  * Most requests need not wait, and then cost no more than an ioctl. Returns the
  * result, or WEIR_PARKED if the door must go on to weir_async_start().
@@ -61,7 +72,7 @@ long weir_async_try(const struct weir_handle *handle, u32 op,
 	long ret;
 
 	if (op == WEIR_OP_TERMINATE)
-		return WEIR_PARKED;
+		return admit_only(handle, op);
 	if (!info || !info->waits || io->deadline_ns <= WEIR_DEADLINE_NOW)
 		return weir_call(handle, op, io);
 	now.deadline_ns = WEIR_DEADLINE_NOW;

@@ -101,6 +101,9 @@ int weir_uring_cmd(struct io_uring_cmd *cmd, unsigned int issue_flags)
 	io_uring_cmd_mark_cancelable(cmd, issue_flags);
 
 	ret = weir_async_start(&request->async, handle, cmd->cmd_op, &io, tag);
+	/* It had to join again, so the member of the first try has gone. */
+	if (ret == -ERESTARTNOINTR)
+		ret = -ECANCELED;
 	if (ret != WEIR_PARKED)
 		complete_request(request, ret, issue_flags);
 	return -EIOCBQUEUED;
