@@ -8,6 +8,8 @@ any_arguments="loglevel=5 oops=panic panic=-1"
 
 # On a busy host the guest would lose faith in its only fast clock.
 pc_arguments="console=ttyS0 $any_arguments tsc=reliable"
+# It would also panic at boot, if its timer's first ticks came late.
+pc_arguments+=" no_timer_check"
 pc=(-machine q35)
 # Some nested hosts offer a /dev/kvm on which the guest hangs.
 if [[ -w /dev/kvm ]] && grep -qwE 'vmx|svm' /proc/cpuinfo; then
