@@ -19,13 +19,15 @@ if [[ ${WEIR_TORTURE:-0} == 1 ]]; then
 	extent=(-max_total_time=60 -use_value_profile=1)
 else
 	seed=${WEIR_SEED:-1}
-	extent=(-runs=15000)
+	# Compared values include addresses, which would keep a seed from repeating.
+	extent=(-runs=15000 -use_cmp=0)
 fi
 
 compile()
 {
 	clang -std=gnu11 -O1 -g -D_GNU_SOURCE= -Wall -Werror \
 		-fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
+		-fno-sanitize-coverage=stack-depth \
 		-I"$top"/{include,include/uapi,libuser,kmod,tools} -o parsers \
 		"$here"/parsers/*.c "$top/tools/savefile_read.c" \
 		"$top"/libuser/{calendar,cron,cron_parse,cron_time,zone,zone_rule}.c \
@@ -48,7 +50,7 @@ sow()
 
 fuzz()
 {
-	local options
+	local options inputs=("$1"/*) IFS=,
 
 	case $1 in
 	cron) options=(-max_len=64 -only_ascii=1 -mutate_depth=2) ;;
@@ -58,7 +60,8 @@ fuzz()
 	esac
 	# Older sanitizers crash where addresses are very random.
 	setarch -R ./parsers "--$1" "${options[@]}" -seed="$seed" "${extent[@]}" \
-		-reload=0 -timeout=60 -artifact_prefix="$work/$1-" "$1" >log 2>&1 &&
+		-reload=0 -timeout=60 -artifact_prefix="$work/$1-" \
+		-seed_inputs="${inputs[*]}" >log 2>&1 &&
 		grep -qE '^[1-9][0-9]* accepted, [1-9][0-9]* refused' log
 }
 

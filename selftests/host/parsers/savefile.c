@@ -8,6 +8,7 @@
 
 #define SUM_SIZE sizeof(uint64_t)
 #define EXTRA_FIELDS 30
+#define SMALL_NUMBERS 12
 #define UNKNOWN_TYPE 999
 
 struct summary {
@@ -98,6 +99,18 @@ static void check_flip(uint8_t *bytes, size_t len, size_t bit)
 	bytes[bit / 8] ^= 1 << bit % 8;
 }
 
+/* Types, counts and indexes are small, so this crosses the limit of each. */
+static void check_small_numbers(const uint8_t *good, size_t len, size_t at)
+{
+	uint8_t *bytes = copy_of(good, len);
+
+	for (bytes[at] = 0; bytes[at] < SMALL_NUMBERS; bytes[at]++) {
+		mend_sum(bytes, len);
+		parse(bytes, len);
+	}
+	free(bytes);
+}
+
 void damage_savefile(const char *path)
 {
 	static uint8_t bytes[1 << 16];
@@ -112,6 +125,8 @@ void damage_savefile(const char *path)
 	assert(!parse(bytes, len + 1).records);
 	for (size_t bit = 0; bit < len * 8; bit++)
 		check_flip(bytes, len, bit);
+	for (size_t at = 0; at < len - SUM_SIZE; at++)
+		check_small_numbers(bytes, len, at);
 	assert(count_with_extra(bytes, len, good.last_at, RECORD_MESSAGE) ==
 	       good.records + 1);
 }

@@ -15,7 +15,7 @@ bool try_properties(const uint8_t *data, size_t len);
 bool try_savefile(const uint8_t *data, size_t len);
 bool try_zone(const uint8_t *data, size_t len);
 
-/* Tries every cut and every flipped bit of a good file. */
+/* Tries every cut, flipped bit and small byte in a good file. */
 void damage_savefile(const char *path);
 
 /* A number that any change to the input changes, for choices of times and places. */
