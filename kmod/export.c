@@ -297,7 +297,7 @@ static int fetch_one(struct weir_core *core, const struct weir_ioc_place *place,
 	else if (core->crew)
 		there = copy_task(core, &hold, msg);
 	else
-		memcpy(msg + 1, hold.data, hold.len);
+		data_race(memcpy(msg + 1, hold.data, hold.len)); /* see below */
 	/* Pairs with the get of a free cell: if the copy has new bytes, so has the word. */
 	smp_rmb();
 	if (!there ||

@@ -44,8 +44,13 @@ static void write_task(struct weir_core *core, struct weir_hold *hold,
 {
 	struct weir_task_head *head = (void *)hold->data;
 
-	*head = (struct weir_task_head){ .tag = task->tag,
-					 .reply_size = task->reply_size };
+	/* A late recall or sweep may still touch these two. */
+	WRITE_ONCE(head->ticket, 0);
+	WRITE_ONCE(head->tag, task->tag);
+	head->value = 0;
+	head->reply_size = task->reply_size;
+	head->reply_len = 0;
+	head->pad = 0;
 	memcpy(head->name, task->name, sizeof(head->name));
 	weir_cell_label(hold, sizeof(*head) + task->len,
 			READ_ONCE(core->clock.now));

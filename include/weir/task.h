@@ -122,7 +122,7 @@ static inline void weir_crew_apply(struct weir_ioc_crew *crew,
 	u32 fields = change->change.fields;
 
 	if (fields & WEIR_CHANGE_CAPACITY)
-		crew->capacity = change->change.capacity;
+		WRITE_ONCE(crew->capacity, change->change.capacity);
 	if (fields & WEIR_CHANGE_OVERFLOW)
 		crew->policy = change->change.overflow;
 	if (fields & WEIR_CHANGE_CORE_WORKERS)

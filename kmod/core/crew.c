@@ -32,7 +32,8 @@ bool weir_crew_can_file(struct weir_core *core)
 
 static void fit_cells(struct weir_core *core)
 {
-	core->config.capacity = min(core->config.capacity, cell_limit(core));
+	WRITE_ONCE(core->config.capacity,
+		   min(core->config.capacity, cell_limit(core)));
 }
 
 static bool can_grow(const struct weir_crew *crew)

@@ -15,7 +15,7 @@ static void deliver_again(struct weir_core *core, u32 index, bool first)
 	weir_store_look(core, index, &hold);
 	WRITE_ONCE(hold.cell->since, core->clock.now);
 	weir_list_add(core, &core->retry[priority], index, first);
-	core->retries++;
+	WRITE_ONCE(core->retries, core->retries + 1);
 	core->news = true;
 }
 
@@ -162,7 +162,7 @@ int weir_retry_get(struct weir_core *core, u32 priority, u32 member, u32 room,
 		return -EMSGSIZE;
 
 	weir_list_pop(core, list);
-	core->retries--;
+	WRITE_ONCE(core->retries, core->retries - 1);
 	core->counters.retried++;
 	weir_store_rename(core, hold, WEIR_READY_RING(priority), member);
 	/* The search for holders may have gone past this cell. */

@@ -210,7 +210,7 @@ int weir_store_resize(struct weir_core *core, u32 capacity)
 		if (ret)
 			return ret;
 	}
-	core->config.capacity = capacity;
+	WRITE_ONCE(core->config.capacity, capacity);
 	while (cells_in_use(core) < capacity) {
 		weir_cell_locate(&core->map, core->newest,
 				 weir_list_pop(core, &core->spare), &hold);
