@@ -105,6 +105,7 @@ struct contest {
 	struct handle *h;
 	bool sends;
 	uint32_t rounds;
+	atomic_uint tries; /* that the newcomer has finished */
 	atomic_bool over;
 };
 
@@ -136,10 +137,19 @@ static long try_to_pass(void *arg)
 	while (!contest->over) {
 		CHECK_EQ(-EAGAIN,
 			 pass_number(contest->h, contest->sends, 0, 0));
+		contest->tries++;
 		if (!random_below(&seed, 16))
 			sleep_ns(random_below(&seed, 10 * MICROSECOND));
 	}
 	return 0;
+}
+
+/* A call that began before the waiter joined is no newcomer, and may pass it. */
+static void outwait_earlier_try(struct contest *contest)
+{
+	unsigned int tries = contest->tries;
+
+	WAIT_UNTIL(contest->tries != tries);
 }
 
 static void hold_contest(struct handle *contested, struct handle *other,
@@ -155,9 +165,11 @@ static void hold_contest(struct handle *contested, struct handle *other,
 	for (uint32_t round = 1; round <= contest.rounds; round++) {
 		if (sends) {
 			wait_for_senders(other->q, 1);
+			outwait_earlier_try(&contest);
 			CHECK_EQ(round - 1, numbered_recv(other, PATIENCE));
 		} else {
 			wait_for_receivers(other->q, 1);
+			outwait_earlier_try(&contest);
 			CHECK_EQ(0, numbered_send(other, round, PATIENCE));
 		}
 	}
