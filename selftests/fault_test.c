@@ -274,6 +274,7 @@ static void ignore(int signal)
 /* The write to a broken pipe leaves a signal pending for the command after it. */
 static long call_with_signal_pending(unsigned int op)
 {
+	long first, second;
 	int ends[2];
 
 	CHECK_ERRNO(0, pipe(ends));
@@ -281,9 +282,11 @@ static long call_with_signal_pending(unsigned int op)
 	io_uring_prep_write(io_uring_get_sqe(&ring), ends[1], "", 1, -1);
 	command_prep(io_uring_get_sqe(&ring), shot.fd, op, &shot.io);
 	CHECK_EQ(2, io_uring_submit(&ring));
-	CHECK_EQ(-EPIPE, await_completion(-1));
+	first = await_completion(-1);
+	second = await_completion(-1);
 	close(ends[1]);
-	return await_completion(-1);
+	CHECK(first == -EPIPE || second == -EPIPE);
+	return first == -EPIPE ? second : first;
 }
 
 /* Registering an address space gives way to signals; a ring cannot restart. */

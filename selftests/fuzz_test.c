@@ -235,6 +235,7 @@ static void play(uint64_t seed)
 	remove_everything();
 	for (uid_t uid = ACCOUNT_UID; uid < ACCOUNT_UID + USERS; uid++)
 		account_expect_empty(uid);
+	CHECK(kernel_is_quiet());
 }
 
 static void report_and_check_reach(void)
