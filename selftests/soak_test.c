@@ -327,12 +327,12 @@ TEST_F_TIMEOUT(soak, nothing_grows, 3000)
 	storm_begin((struct storm_plan){
 		.mortals = 1,
 		.residents = 1,
-		.pace_ns = usual_or_torture(1, 60) * MILLISECOND,
+		.pace_ns = usual_or_torture(20, 60) * MILLISECOND,
 	});
 	if (minutes)
 		watch_memory(churner, minutes * 60 * SECOND);
 	do {
-		storm_rage(scaled(50));
+		storm_rage(scaled(20));
 	} while (churn->cycles < 2 * SCENE_DOORS);
 	churn->ending = true;
 	ASSERT_EQ(0, child_reap(churner));

@@ -172,7 +172,7 @@ static unsigned int sweep_all(bool has_peer)
 		run_trial(steps, has_peer, true);
 		if (!trial->finished)
 			length = MAX(length, steps + 1);
-		if (steps && !(steps % 250))
+		if (!(steps % 250))
 			dprintf(STDOUT_FILENO, "# %u of %u\n", steps, length);
 	}
 	return length;
