@@ -1,29 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The limits on each user, and the cgroup that pays for a queue. */
 #include <kselftest_harness.h>
-#include <sys/stat.h>
+#include <weir_executor.h>
+#include <weir_objects.h>
 
 #include "buffers.h"
-
-#define PARAMETERS "/sys/module/weir/parameters/"
-#define CGROUPS "/sys/fs/cgroup/"
-#define CGROUP CGROUPS "weir-selftest/"
-#define MIB (1L << 20)
-
-enum limit {
-	BYTES,
-	OBJECTS,
-	MEMBERS,
-	PARKED,
-	LIMITS
-};
-
-static const char *const parameters[LIMITS] = {
-	[BYTES] = PARAMETERS "max_user_bytes",
-	[OBJECTS] = PARAMETERS "max_user_objects",
-	[MEMBERS] = PARAMETERS "max_user_members",
-	[PARKED] = PARAMETERS "max_user_parked",
-};
+#include "caps.h"
+#include "drains.h"
 
 FIXTURE(user) {
 	long saved[LIMITS];
@@ -31,27 +14,19 @@ FIXTURE(user) {
 
 FIXTURE_SETUP(user)
 {
-	for (int i = 0; i < LIMITS; i++)
-		self->saved[i] = scene_read_file(parameters[i], "");
+	limits_save(self->saved);
 	scene_begin(&mapped_door);
 }
 
 FIXTURE_TEARDOWN_PARENT(user)
 {
-	for (int i = 0; i < LIMITS; i++)
-		scene_write_file(parameters[i], "%ld", self->saved[i]);
+	limits_restore(self->saved);
 	scene_remove_names();
-}
-
-/* Each case has users of its own, who have nothing left from an earlier one. */
-static void become_user(int nr)
-{
-	scene_become(100000 + 2 * getpid() + nr, 100000);
 }
 
 static void limit_user(enum limit limit, long value)
 {
-	scene_write_file(parameters[limit], "%ld", value);
+	limit_set(limit, value);
 	become_user(0);
 }
 
@@ -87,12 +62,11 @@ TEST_F(user, objects)
 {
 	struct weir_queue *named, *anonymous, *q;
 
-	limit_user(OBJECTS, 2);
+	limit_user(LIMIT_OBJECTS, 2);
 	ASSERT_EQ(0, scene_try_create(SCENE_NAME, OPTS(), &named));
 	ASSERT_EQ(0, scene_try_create(NULL, OPTS(), &anonymous));
 	weir_queue_close(named);
-	check_refused(scene_try_create(NULL, OPTS(), &q));
-	CHECK_SAYS("max_user_objects");
+	limit_check_met(LIMIT_OBJECTS, scene_try_create(NULL, OPTS(), &q));
 
 	become_user(1);
 	ASSERT_EQ(0, scene_try_create(NULL, OPTS(), &q));
@@ -108,14 +82,43 @@ TEST_F(user, bytes)
 {
 	struct weir_queue *first, *q;
 
-	limit_user(BYTES, 4 * MIB);
+	limit_user(LIMIT_BYTES, 4 * MIB);
 	check_refused(scene_try_create(NULL, elastic_mebibytes(5), &q));
 	ASSERT_EQ(0, scene_try_create(NULL, mebibytes(2), &first));
-	check_refused(scene_try_create(SCENE_NAME, mebibytes(2), &q));
-	CHECK_SAYS("max_user_bytes");
+	limit_check_met(LIMIT_BYTES,
+			scene_try_create(SCENE_NAME, mebibytes(2), &q));
 	ASSERT_EQ(-ENOENT, weir_queue_open(scene.w, SCENE_NAME, 0, &q));
 	weir_queue_close(first);
 	ASSERT_EQ(0, scene_try_create(NULL, mebibytes(3), &q));
+}
+
+static int create_executor(enum weir_executor_kind kind, unsigned int max_tasks)
+{
+	struct weir_executor_opts opts = { .size = sizeof(opts),
+					   .kind = kind,
+					   .max_workers = 1,
+					   .capacity = 1,
+					   .max_tasks = max_tasks };
+	struct weir_executor *ex;
+
+	return weir_executor_create(scene.w, NULL, &opts, &ex);
+}
+
+TEST_F(user, executors_and_drains_say_which_limit)
+{
+	int log = log_create();
+
+	limit_set(LIMIT_WORKQUEUES, 1);
+	limit_set(LIMIT_OBJECTS, 3);
+	limit_user(LIMIT_BYTES, 4 * MIB);
+	scene_create(NULL, OPTS());
+	limit_check_met(LIMIT_BYTES, create_executor(WEIR_KERNEL, 1 << 20));
+	ASSERT_EQ(0, create_executor(WEIR_KERNEL, 2));
+	limit_check_met(LIMIT_WORKQUEUES, create_executor(WEIR_KERNEL, 2));
+	limit_check_met(LIMIT_WORKQUEUES, weir_drain_start(scene.q, log, NULL));
+	limit_check_met(LIMIT_BYTES, create_executor(WEIR_SHARED, 1 << 20));
+	ASSERT_EQ(0, create_executor(WEIR_SHARED, 2));
+	limit_check_met(LIMIT_OBJECTS, create_executor(WEIR_SHARED, 2));
 }
 
 TEST_F(user, lazy_pool_counts_in_full)
@@ -123,7 +126,7 @@ TEST_F(user, lazy_pool_counts_in_full)
 	struct weir_pool_opts three = POOL(.capacity = 3, .buf_size = MIB);
 	struct weir_pool *other;
 
-	limit_user(BYTES, 6 * MIB);
+	limit_user(LIMIT_BYTES, 6 * MIB);
 	pool_create(NULL,
 		    POOL(.capacity = 4, .buf_size = MIB, .flags = WEIR_LAZY));
 	check_refused(pool_try_create(NULL, three, &other));
@@ -142,7 +145,7 @@ TEST_F(user, subscriptions_count_against_the_subscriber)
 	struct weir_queue *q;
 
 	topic_create(NULL, OPTS());
-	limit_user(OBJECTS, 1);
+	limit_user(LIMIT_OBJECTS, 1);
 	ASSERT_EQ(0, weir_topic_subscribe(scene.topic, NULL, NULL, &q));
 	check_refused(weir_topic_subscribe(scene.topic, NULL, NULL, &q));
 }
@@ -151,7 +154,7 @@ TEST_F(user, growth_counts_against_the_creator)
 {
 	struct weir_queue *ballast;
 
-	limit_user(BYTES, 9 * MIB);
+	limit_user(LIMIT_BYTES, 9 * MIB);
 	ASSERT_EQ(0, scene_try_create(NULL, mebibytes(4), &ballast));
 	scene_create(NULL, elastic_mebibytes(8));
 	become_user(1);
@@ -165,7 +168,7 @@ TEST_F(user, parked_sends_count_as_bytes)
 	static char payload[MIB];
 	struct weir_future *first, *second;
 
-	limit_user(BYTES, 5 * MIB / 2);
+	limit_user(LIMIT_BYTES, 5 * MIB / 2);
 	scene_create(NULL, mebibytes(1));
 	scene_fill(1, 1);
 	ASSERT_EQ(0, weir_queue_send_async(scene.q, payload, MIB, WEIR_FOREVER,
@@ -193,7 +196,7 @@ static void join_and_pause(void)
 
 TEST_F(user, members)
 {
-	limit_user(MEMBERS, 1);
+	limit_user(LIMIT_MEMBERS, 1);
 	for (int i = 0; i < SCENE_DOORS; i++) {
 		pid_t member;
 
@@ -216,7 +219,7 @@ static void fill_parking(const struct door *door)
 {
 	pid_t first, second;
 
-	limit_user(PARKED, 2);
+	limit_user(LIMIT_PARKED, 2);
 	scene.door = door;
 	scene_create(NULL, OPTS());
 	first = actor_start(park_receive);
@@ -252,45 +255,33 @@ FIXTURE(cgroup) {};
 
 FIXTURE_SETUP(cgroup)
 {
-	scene_write_file(CGROUPS "cgroup.subtree_control", "+memory");
-	ASSERT_EQ(0, mkdir(CGROUP, 0755));
 	scene_begin(&mapped_door);
-	scene_write_file(CGROUP "cgroup.procs", "0");
+	cgroup_enter();
 }
 
 FIXTURE_TEARDOWN_PARENT(cgroup)
 {
-	WAIT_UNTIL(!rmdir(CGROUP));
-}
-
-static void leave_cgroup(void)
-{
-	scene_write_file(CGROUPS "cgroup.procs", "0");
-}
-
-static long charged(void)
-{
-	return scene_read_file(CGROUP "memory.current", "");
+	cgroup_remove();
 }
 
 TEST_F(cgroup, creator_pays_for_the_queue_and_its_growth)
 {
 	scene_create(NULL, OPTS(.capacity = 8, .max_capacity = 32,
 				.msg_size = MIB, .flags = WEIR_ELASTIC));
-	leave_cgroup();
-	ASSERT_GE(charged(), 8 * MIB);
-	ASSERT_LT(charged(), 16 * MIB);
+	cgroup_leave();
+	ASSERT_GE(cgroup_bytes(), 8 * MIB);
+	ASSERT_LT(cgroup_bytes(), 16 * MIB);
 	ASSERT_EQ(32, send_until_full());
-	ASSERT_GE(charged(), 32 * MIB);
+	ASSERT_GE(cgroup_bytes(), 32 * MIB);
 	scene_create(NULL, OPTS());
-	WAIT_UNTIL(charged() < 8 * MIB);
+	WAIT_UNTIL(cgroup_bytes() < 8 * MIB);
 }
 
 TEST_F(cgroup, too_large_a_queue_is_refused_without_a_kill)
 {
 	struct weir_queue *q;
 
-	scene_write_file(CGROUP "memory.max", "%ld", 14 * MIB);
+	cgroup_cap(14 * MIB);
 	ASSERT_EQ(-ENOMEM, scene_try_create(NULL, mebibytes(32), &q));
 	CHECK_SAYS("cgroup");
 
@@ -298,7 +289,79 @@ TEST_F(cgroup, too_large_a_queue_is_refused_without_a_kill)
 	ASSERT_EQ(8, send_until_full());
 	for (int number = 1; number <= 8; number++)
 		scene_expect(number, 1);
-	ASSERT_EQ(0, scene_read_file(CGROUP "memory.events", "oom "));
+	ASSERT_EQ(0, cgroup_ooms());
+}
+
+static void check_invalid(int ret, const char *limit)
+{
+	CHECK_EQ(-EINVAL, ret);
+	CHECK_SAYS(limit);
+}
+
+static int create_no_object(void *arg, void **object)
+{
+	FAIL("a recycler that was refused made an object");
+}
+
+/* None of these may so much as begin to allocate what it asks for. */
+TEST_F(cgroup, stated_limits_refuse_at_no_cost)
+{
+	struct weir_recycler_opts objects = { .size = sizeof(objects),
+					      .create = create_no_object,
+					      .capacity = 65537 };
+	struct weir_queue_opts most = { .size = sizeof(most),
+					.capacity = 1 << 24,
+					.msg_size = 64 };
+	struct weir_recycler *recycler;
+	struct weir_topic *topic;
+	struct weir_pool *pool;
+	struct weir_queue *q;
+
+	cgroup_cap(14 * MIB);
+	limit_check_met(LIMIT_BYTES, scene_try_create(NULL, most, &q));
+	limit_check_met(LIMIT_BYTES, pool_try_create(NULL,
+						     POOL(.capacity = 2,
+							  .buf_size = 1 << 30),
+						     &pool));
+
+	most.capacity++;
+	check_invalid(scene_try_create(NULL, most, &q), "16777216");
+	check_invalid(weir_topic_create(scene.w, NULL, &most, &topic),
+		      "16777216");
+	check_invalid(pool_try_create(NULL, POOL(.capacity = most.capacity),
+				      &pool),
+		      "16777216");
+	check_invalid(scene_try_create(NULL, OPTS(.msg_size = 16 * MIB + 1),
+				       &q),
+		      "16 MiB");
+	check_invalid(pool_try_create(NULL, POOL(.buf_size = (1 << 30) + 1),
+				      &pool),
+		      "1 GiB");
+	check_invalid(scene_try_create(NULL,
+				       OPTS(.capacity = 1 << 20,
+					    .priorities = 9),
+				       &q),
+		      "8 priorities");
+	check_invalid(scene_try_create("-" SCENE_NAME, mebibytes(32), &q),
+		      "begin with");
+	check_invalid(weir_recycler_create(&objects, &recycler), "65536");
+	ASSERT_LT(cgroup_peak_bytes(), 4 * MIB);
+}
+
+TEST_F(cgroup, longest_message_fits_if_its_cell_does)
+{
+	struct weir_queue_opts opts = OPTS(.capacity = 1, .msg_size = 16 * MIB);
+	static char message[16 * MIB + 1];
+	struct weir_queue *q;
+
+	cgroup_cap(24 * MIB);
+	scene_create(NULL, opts);
+	ASSERT_EQ(-ENOMEM, scene_try_create(NULL, opts, &q));
+	ASSERT_EQ(-EMSGSIZE,
+		  weir_queue_send(scene.q, message, sizeof(message), 0));
+	CHECK_SAYS("16777216");
+	ASSERT_EQ(0, weir_queue_send(scene.q, message, 16 * MIB, 0));
+	ASSERT_EQ(0, cgroup_ooms());
 }
 
 TEST_F(cgroup, eager_pool_is_paid_for_at_once)
@@ -306,11 +369,11 @@ TEST_F(cgroup, eager_pool_is_paid_for_at_once)
 	struct weir_pool_opts opts = POOL(.capacity = 8, .buf_size = MIB);
 	struct weir_pool *other;
 
-	scene_write_file(CGROUP "memory.max", "%ld", 14 * MIB);
+	cgroup_cap(14 * MIB);
 	pool_create(NULL, opts);
-	ASSERT_GE(charged(), 8 * MIB);
+	ASSERT_GE(cgroup_bytes(), 8 * MIB);
 	ASSERT_EQ(-ENOMEM, pool_try_create(NULL, opts, &other));
-	ASSERT_EQ(0, scene_read_file(CGROUP "memory.events", "oom "));
+	ASSERT_EQ(0, cgroup_ooms());
 }
 
 static void fill_a_buffer(void)
@@ -325,7 +388,7 @@ static void create_lazy_pool_and_leave(void)
 {
 	pool_create(NULL, POOL(.capacity = 2, .buf_size = 8 * MIB,
 			       .flags = WEIR_LAZY | WEIR_SCRUBBED));
-	leave_cgroup();
+	cgroup_leave();
 }
 
 TEST_F(cgroup, creator_pays_for_a_lazy_pool_as_it_is_used)
@@ -334,18 +397,18 @@ TEST_F(cgroup, creator_pays_for_a_lazy_pool_as_it_is_used)
 	/* Scrubbing commits nothing. */
 	pool_expect_free(2);
 	pool_expect_free(2);
-	ASSERT_LT(charged(), 4 * MIB);
+	ASSERT_LT(cgroup_bytes(), 4 * MIB);
 	fill_a_buffer();
-	ASSERT_GE(charged(), 8 * MIB);
-	ASSERT_LT(charged(), 12 * MIB);
+	ASSERT_GE(cgroup_bytes(), 8 * MIB);
+	ASSERT_LT(cgroup_bytes(), 12 * MIB);
 	weir_pool_close(scene.pool);
-	WAIT_UNTIL(charged() < 4 * MIB);
+	WAIT_UNTIL(cgroup_bytes() < 4 * MIB);
 }
 
 TEST_F(cgroup, lazy_page_that_cannot_be_had_is_a_bus_error)
 {
 	create_lazy_pool_and_leave();
-	scene_write_file(CGROUP "memory.max", "%ld", 4 * MIB);
+	cgroup_cap(4 * MIB);
 	ASSERT_EQ(128 + SIGBUS, child_reap(actor_start(fill_a_buffer)));
 }
 
