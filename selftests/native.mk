@@ -7,6 +7,8 @@ NATIVE_PROGRAMS := $(basename $(wildcard queue_*_test.c future*_test.c local_tes
 	pool_test.c bound_test.c executor_test.c threads*_test.c cron*_test.c schedule*_test.c \
 	stream*_test.c config*_test.c))
 NATIVE_LIBRARY := $(patsubst ../%.c,%.o,$(wildcard ../libuser/*.c ../kmod/core/*.c))
+# See coverage.mk. The path is from a flavour's folder.
+COUNTED_LIBRARY := $(if $(WEIR_COVERAGE),../../counted.o)
 NATIVE_HELPERS := $(HELPERS:$(OUTPUT)/%=selftests/%)
 NATIVE_HEADERS := $(LOCAL_HDRS) $(wildcard ../libuser/*.h ../kmod/core/*.h)
 
@@ -26,7 +28,8 @@ native-$(1): $$(NATIVE_$(1))
 	@printf '%s\n' $$^ >$(BUILD)/native/$(1)/programs
 
 $$(NATIVE_$(1)): $(BUILD)/native/$(1)/%: $(addprefix $(BUILD)/native/$(1)/, \
-		selftests/%.o $(NATIVE_HELPERS) $(NATIVE_LIBRARY) $(LEAK_CHECK_$(1)))
+		selftests/%.o $(NATIVE_HELPERS) $(LEAK_CHECK_$(1)) \
+		$(or $(COUNTED_LIBRARY),$(NATIVE_LIBRARY)))
 	$$(call msg,LD,,$$@)
 	$$(Q)$$(CC) $$(CFLAGS) $$(SANITIZE_$(1)) -o $$@ $$^ $$(LDLIBS)
 
