@@ -6,6 +6,7 @@
 #   make demo-local  threads and retries, with no module, no guest and no root
 #   make test        the selftests; takes KERNEL=debug or latest, and TESTS="queue cli"
 #   make torture     the long forms of the tests; selftests/torture.mk has its parts
+#   make coverage    the lines of the module and the library that the tests reach
 #   make bench       weir and its peers, side by side
 #   make test-bridge, make bench-bridge  against a real RabbitMQ, on loopback
 #   make man         the manual pages, in build/man
@@ -151,6 +152,7 @@ test-arm64: | build/.deps-module build/.deps-kselftest build/.deps-arm64
 
 -include bench/bench.mk
 include selftests/torture.mk
+include selftests/coverage.mk
 include docs/man.mk
 -include selftests/bridge/bridge.mk
 include scripts/install.mk

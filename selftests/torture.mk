@@ -26,6 +26,10 @@ TORTURES += torture-kcsan
 torture-kcsan:
 	$(Q)selftests/run --kernel kcsan
 
+TORTURES += torture-mutants
+torture-mutants:
+	$(Q)selftests/mutants $(MUTANTS)
+
 .PHONY: torture $(TORTURES)
 
 # One at a time, since each needs the whole machine.
