@@ -238,25 +238,42 @@ static void play(uint64_t seed)
 	CHECK(kernel_is_quiet());
 }
 
-static void report_and_check_reach(void)
+static int ways_of(int command)
 {
-	bool reached = true;
+	return command_is_operation(commands[command].number) ? WAYS : 1;
+}
 
+static bool all_have_succeeded(void)
+{
+	for (int i = 0; i < COMMANDS; i++) {
+		for (int way = 0; way < ways_of(i); way++) {
+			if (!tally->succeeded[i][way])
+				return false;
+		}
+	}
+	return true;
+}
+
+/* A slow machine gets up to three times as long, to reach every command. */
+static bool wants_more(unsigned int rounds, int64_t spent)
+{
+	int64_t due = usual_or_torture(0, 300) * SECOND;
+
+	return rounds < 1 + scaled(3) ||
+	       spent < (all_have_succeeded() ? due : 3 * due);
+}
+
+static void report(void)
+{
 	printf("# %-18s %9s | succeeded %9s %9s\n", "command", "tried",
 	       "by port", "by uring");
 	for (int i = 0; i < COMMANDS; i++) {
-		atomic_ulong *counts = tally->succeeded[i];
-		int ways = command_is_operation(commands[i].number) ? WAYS : 1;
-
 		printf("# %-18s %9lu |", commands[i].name, tally->tried[i]);
-		for (int way = 0; way < ways; way++) {
-			printf(" %9lu", counts[way]);
-			reached &= counts[way] > 0;
-		}
+		for (int way = 0; way < ways_of(i); way++)
+			printf(" %9lu", tally->succeeded[i][way]);
 		printf("\n");
 	}
 	fflush(stdout);
-	CHECK(reached);
 }
 
 /* clang-format off */
@@ -286,13 +303,13 @@ FIXTURE_TEARDOWN_PARENT(fuzz)
 
 TEST_F_TIMEOUT(fuzz, random_calls_harm_nothing, 3600)
 {
-	int64_t end = now_ns() + usual_or_torture(0, 300) * SECOND;
+	int64_t start = now_ns();
 	unsigned int rounds = 0;
 
 	tally = shared_memory(sizeof(*tally));
 	calls_each = usual_or_torture(scaled(1000), 1000);
 	arena_create(0);
-	for (; rounds < 1 + scaled(3) || now_ns() < end; rounds++) {
+	for (; wants_more(rounds, now_ns() - start); rounds++) {
 		self->seed = first_seed() + rounds;
 		play(self->seed);
 		if (rounds % 10 == 9)
@@ -301,8 +318,10 @@ TEST_F_TIMEOUT(fuzz, random_calls_harm_nothing, 3600)
 	}
 	self->seed = 0;
 	TH_LOG("%lu calls in %u rounds", tally->calls, rounds);
-	if (usual_or_torture(false, true))
-		report_and_check_reach();
+	if (usual_or_torture(false, true)) {
+		report();
+		ASSERT_TRUE(all_have_succeeded());
+	}
 }
 
 TEST_HARNESS_MAIN
