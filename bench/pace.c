@@ -8,10 +8,12 @@
 #define MAX_MESSAGES (1 << 18)
 
 /* Beside the queue, so that every word of a message can still be checked. */
-static struct {
+struct times {
 	int64_t sent_at[MAX_MESSAGES];
 	int64_t arrived_at[MAX_MESSAGES];
-} * times;
+};
+
+static struct times *times;
 
 /* The sender's. */
 static const struct load *pace;

@@ -126,15 +126,6 @@ static const struct contender thread_pools[] = {
 /* Where a system call, a wake-up or the task is the floor: within 1.25 times it. */
 #define FLOOR 0.8
 
-/* The rows of one paced stream. */
-#define DELAYS(name, pace, peers, ...)					\
-	{ name "-p50", "stream 1 64 " pace, &delay,			\
-	  WEIR(__VA_ARGS__), peers, FLOOR },				\
-	{ name "-p99", "stream 1 64 " pace, &delay,			\
-	  WEIR(__VA_ARGS__), peers, FLOOR, .figure = P99_FIGURE },	\
-	{ name "-p999", "stream 1 64 " pace, &delay,			\
-	  WEIR(__VA_ARGS__), peers, FLOOR, .figure = P999_FIGURE }
-
 static const struct contender nobody[1];
 
 const struct row guest_rows[] = {
@@ -162,7 +153,12 @@ const struct row guest_rows[] = {
 	  WEIR("./weir"), between_processes, .setting = ONE_CORE },
 	{ "mapped-trickle", "stream 1 64 rate=1000 slots=64", &delay,
 	  WEIR("./weir"), PIPE, FLOOR, .figure = CPU_FIGURE },
-	DELAYS("mapped", "rate=5000 slots=256", between_processes, "./weir"),
+	{ "mapped-p50", "stream 1 64 rate=5000 slots=256", &delay,
+	  WEIR("./weir"), between_processes, FLOOR },
+	{ "mapped-p99", "stream 1 64 rate=5000 slots=256", &delay,
+	  WEIR("./weir"), between_processes, FLOOR, .figure = P99_FIGURE },
+	{ "mapped-p999", "stream 1 64 rate=5000 slots=256", &delay,
+	  WEIR("./weir"), between_processes, FLOOR, .figure = P999_FIGURE },
 	{ "mapped-bursts", "stream 1 64 rate=200 burst=200", &delay,
 	  WEIR("./weir"), between_processes },
 	{ "size-0", "stream 1 0", &rate,
@@ -284,7 +280,12 @@ const struct row native_rows[] = {
 	  WEIR("./weir", "local"), between_threads, .setting = ONE_CORE },
 	{ "local-trickle", "stream 1 64 rate=1000 slots=64", &delay,
 	  WEIR("./weir", "local"), PIPE, FLOOR, .figure = CPU_FIGURE },
-	DELAYS("local", "rate=20000 slots=256", paced_threads, "./weir", "local"),
+	{ "local-p50", "stream 1 64 rate=20000 slots=256", &delay,
+	  WEIR("./weir", "local"), paced_threads, FLOOR },
+	{ "local-p99", "stream 1 64 rate=20000 slots=256", &delay,
+	  WEIR("./weir", "local"), paced_threads, FLOOR, .figure = P99_FIGURE },
+	{ "local-p999", "stream 1 64 rate=20000 slots=256", &delay,
+	  WEIR("./weir", "local"), paced_threads, FLOOR, .figure = P999_FIGURE },
 	{ "local-bursts", "stream 1 64 rate=1000 burst=200", &delay,
 	  WEIR("./weir", "local"), paced_threads },
 	{ "local-take-ack", "stream 1 64", &rate,

@@ -205,7 +205,9 @@ void finish_all(const double figures[FIGURES], const char *note)
 
 void finish(double figure, const char *note)
 {
-	finish_all((double[FIGURES]){ figure, NAN, NAN, NAN }, note);
+	const double figures[FIGURES] = { figure, NAN, NAN, NAN };
+
+	finish_all(figures, note);
 }
 
 void skip(const char *reason)

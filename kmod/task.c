@@ -129,7 +129,7 @@ static int run_one(struct weir_step *step, struct weir_iotask __user *user,
 		ret = weir_baggage_check(core, &task, &buffers);
 	/* A policy must not drop a task to make room for a read-only array. */
 	if (!ret &&
-	    data_race(core->config.overflow) == WEIR_FULL_DISCARD_OLDEST)
+	    READ_ONCE(core->config.overflow) == WEIR_FULL_DISCARD_OLDEST)
 		ret = put_user(task.cell, &user->cell);
 	ret = ret ?: weir_step_acquire(step, WEIR_SENDERS, 0);
 	if (ret)

@@ -272,7 +272,7 @@ static int change_crew(struct weir_core *core,
 
 	/* Field by field: the others are read without the lock. */
 	weir_crew_apply(&crew->settings, change);
-	core->config.overflow = weir_crew_overflow(settings.policy);
+	WRITE_ONCE(core->config.overflow, weir_crew_overflow(settings.policy));
 	crew->places = min(crew->places, settings.max_workers);
 	/* What is queued need not wait for another submit to get the new workers. */
 	if (is_short_staffed(crew))
