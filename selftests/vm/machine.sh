@@ -3,7 +3,10 @@
 #
 # What every guest shares: QEMU's options, and the verdict on the kernel's log.
 
-any_machine=(-smp 2 -m 2G -nodefaults -nic none -display none -no-reboot)
+memory=2G
+# A long test has 16,383 processes.
+[[ ! ${WEIR_TORTURE-} ]] || memory=4G
+any_machine=(-smp 2 -m "$memory" -nodefaults -nic none -display none -no-reboot)
 any_arguments="loglevel=5 oops=panic panic=-1"
 
 # On a busy host the guest would lose faith in its only fast clock.
