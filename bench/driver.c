@@ -130,7 +130,8 @@ static void run_row(struct report *report, const struct row *row)
 
 	while (count < MAX_CONTENDERS && contender_at(row, count)->name)
 		count++;
-	if (row->figure == MAIN_FIGURE || before != row - 1)
+	if (row->figure == MAIN_FIGURE || before != row - 1 ||
+	    strcmp(before->arguments, row->arguments))
 		run_all(row, series, count, runs);
 	before = row;
 	for (unsigned int i = 0; i < count; i++) {

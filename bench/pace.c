@@ -18,7 +18,7 @@ static struct times *times;
 /* The sender's. */
 static const struct load *pace;
 static unsigned int left_in_burst;
-static int64_t due;
+static int64_t due, offered_at;
 
 void pace_init(void)
 {
@@ -44,9 +44,11 @@ void pace_send(uint64_t count)
 		due += SECOND / pace->rate;
 		time = (struct timespec){ due / SECOND, due % SECOND };
 		clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &time, NULL);
+		/* For the whole burst, or a slow send would hide its own delay. */
+		offered_at = now_ns();
 	}
 	left_in_burst--;
-	times->sent_at[count] = now_ns();
+	times->sent_at[count] = offered_at;
 }
 
 void pace_arrive(uint64_t count)

@@ -42,7 +42,7 @@ struct row {
 	double target;
 	unsigned int max_runs; /* for a row that takes long; 0 for no limit */
 	enum setting setting;
-	/* Any but the main one comes from the runs of the row before, if that ran. */
+	/* Any but the main one comes from the row before, if that ran the same. */
 	enum figure figure;
 };
 
