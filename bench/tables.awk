@@ -60,9 +60,11 @@ NR == FNR { next }
 /^<!-- / && substr($0, 6, length($0) - 9) in tables {
 	replacing = 1
 	section = substr($0, 6, length($0) - 9)
+	print ""
 	print "| row | weir | its range | CPU | best peer | CPU | ratio | target |"
 	print "| --- | --- | --- | --- | --- | --- | --- | --- |"
 	printf "%s", tables[section]
 	if (section in unranked)
 		printf "\n| row | not in the ratio |\n| --- | --- |\n%s", unranked[section]
+	print ""
 }
