@@ -15,5 +15,5 @@ set style fill solid noborder
 set arrow from 2, graph 0 to 2, graph 1 nohead dashtype 2 front
 unset key
 
-plot ARG1 using 2:0:($2 < 1 ? $2 : 1):($2 < 1 ? 1 : $2):($0 - 0.35):($0 + 0.35):($3 ? 0xc0392b : 0x2e6da4):ytic(1) \
+plot ARG1 using 2:0:($2 < 1 ? $2 : 1):($2 < 1 ? 1 : $2):($0 - 0.35):($0 + 0.35):($3 > 0 ? 0xc0392b : 0x2e6da4):ytic(1) \
 	with boxxyerror linecolor rgb variable

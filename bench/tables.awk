@@ -8,6 +8,11 @@ function round(figure)
 	return figure >= 1000 ? sprintf("%.0f", figure) : sprintf("%.3g", figure)
 }
 
+function unit(name)
+{
+	return name == "us" ? "µs" : name
+}
+
 function with_cpu(text, cpu)
 {
 	return text " | " cpu
@@ -35,12 +40,12 @@ BEGIN { FS = "\t" }
 NR == FNR && FNR > 1 && $4 != row {
 	end_row()
 	section = $1; row = $4; ratio = $11; target = $12; met = $13
-	weir = with_cpu(round($7) " " $6 " | " round($8) "–" round($9), $10)
+	weir = with_cpu(round($7) " " unit($6) " | " round($8) "–" round($9), $10)
 	next
 }
 
 NR == FNR && $14 == "not in the ratio" {
-	others = others ", " $5 " " round($7) " " $6
+	others = others ", " $5 " " round($7) " " unit($6)
 	next
 }
 

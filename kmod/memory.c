@@ -26,7 +26,9 @@ void weir_pages_free(struct page **pages, unsigned long count)
 /* Returns an array of @count pages, which are all NULL if @lazy; or NULL. */
 struct page **weir_pages_alloc(unsigned long count, bool lazy)
 {
-	struct page **pages = kvmalloc_array(count, sizeof(*pages), WEIR_GFP);
+	/* As with vmalloc(), an array that is full of charged pages goes free. */
+	gfp_t gfp = lazy ? WEIR_GFP : WEIR_GFP & ~__GFP_ACCOUNT;
+	struct page **pages = kvmalloc_array(count, sizeof(*pages), gfp);
 
 	for (unsigned long i = 0; pages && !lazy && i < count; i++) {
 		pages[i] = alloc_page(WEIR_GFP);
