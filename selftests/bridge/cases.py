@@ -268,6 +268,18 @@ def a_refused_login_loses_nothing():
 
 
 @case
+def a_user_with_rights_to_one_queue_alone_can_send():
+    a.evaluate("""
+        ok = rabbit_auth_backend_internal:add_user(<<"narrow">>, <<"narrow">>, <<"test">>),
+        ok = rabbit_auth_backend_internal:set_permissions(<<"narrow">>, <<"/">>,
+            <<"^narrow$">>, <<"^(narrow|amq.default)$">>, <<"^narrow$">>, <<"test">>)""")
+    guest.run("weir create queue narrow; weir send narrow allowed; echo narrow >narrow")
+    bridge(route("narrow", "out", a, password_file="/tmp/narrow") +
+           f"route.narrow.broker = amqp://narrow@127.0.0.1:{a.port}\n")
+    assert bodies(fetch(a, "narrow", 1)) == ["allowed"]
+
+
+@case
 def tls_checks_the_certificate_and_the_host_name():
     for name in "ca.pem", "stranger.pem", "client.pem", "client.key":
         guest.write(name, (folder / name).read_text())

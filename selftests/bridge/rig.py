@@ -141,7 +141,7 @@ class Broker:
         """Far quicker than rabbitmqctl."""
         return subprocess.run(
             [self.usr / "lib/erlang/bin/erl_call", "-address", f"{LOOPBACK}:{self.node_port}",
-             "-c", self.cookie, "-e"], input=erlang + ".\n", env=self.env,
+             "-r", "-c", self.cookie, "-e"], input=erlang + ".\n", env=self.env,
             check=True, capture_output=True, text=True, timeout=PATIENCE).stdout
 
     def depth(self, name):

@@ -179,13 +179,24 @@ static bool open_channel(struct link *link)
 	return link_reply(link, "open a channel");
 }
 
-static bool is_not_found(amqp_rpc_reply_t reply)
+/* Did the broker answer the last request by closing the channel with @code? */
+static bool was_refused(struct link *link, int code)
 {
+	amqp_rpc_reply_t reply = amqp_get_rpc_reply(link->state);
 	const amqp_channel_close_t *close = reply.reply.decoded;
 
 	return reply.reply_type == AMQP_RESPONSE_SERVER_EXCEPTION &&
 	       reply.reply.id == AMQP_CHANNEL_CLOSE_METHOD &&
-	       close->reply_code == AMQP_NOT_FOUND;
+	       close->reply_code == code;
+}
+
+static bool reopen_channel(struct link *link)
+{
+	int status = amqp_send_method(link->state, CHANNEL,
+				      AMQP_CHANNEL_CLOSE_OK_METHOD,
+				      &(amqp_channel_close_ok_t){});
+
+	return link_status(link, status) && open_channel(link);
 }
 
 /* Declaring one that exists fails unless every setting agrees, so ask first. */
@@ -198,13 +209,9 @@ static bool declare_queue(struct link *link, unsigned int priorities)
 
 	amqp_queue_declare(link->state, CHANNEL, name, true, false, false,
 			   false, amqp_empty_table);
-	if (!is_not_found(amqp_get_rpc_reply(link->state)))
+	if (!was_refused(link, AMQP_NOT_FOUND))
 		return link_reply(link, "look for the queue");
-	if (!link_status(link,
-			 amqp_send_method(link->state, CHANNEL,
-					  AMQP_CHANNEL_CLOSE_OK_METHOD,
-					  &(amqp_channel_close_ok_t){})) ||
-	    !open_channel(link))
+	if (!reopen_channel(link))
 		return false;
 
 	if (priorities > 1)
@@ -233,6 +240,27 @@ static bool bind_queue(struct link *link)
 	return link_reply(link, "bind the queue");
 }
 
+/*
+ * RabbitMQ answers a declaration before the record that commits it is on disk.
+ * If it crashes then, it forgets the queue and the messages that it confirmed.
+ * Any later change to its routes writes that record out, so this makes one and
+ * undoes it. The queue may be another bridge's work, so every link does this.
+ */
+static bool flush_declarations(struct link *link)
+{
+	amqp_bytes_t queue = amqp_cstring_bytes(link->route->queue);
+	amqp_bytes_t exchange = amqp_cstring_bytes("amq.direct");
+	amqp_bytes_t key = amqp_cstring_bytes("weir.flush");
+
+	if (amqp_queue_bind(link->state, CHANNEL, queue, exchange, key,
+			    amqp_empty_table))
+		amqp_queue_unbind(link->state, CHANNEL, queue, exchange, key,
+				  amqp_empty_table);
+	if (was_refused(link, AMQP_ACCESS_REFUSED))
+		return reopen_channel(link);
+	return link_reply(link, "flush the declarations");
+}
+
 bool link_open(struct link *link, const struct route *route,
 	       unsigned int priorities)
 {
@@ -256,7 +284,8 @@ bool link_open(struct link *link, const struct route *route,
 	if (!route->declare || !*route->queue)
 		return true;
 	return declare_queue(link, priorities) &&
-	       (!*route->exchange || bind_queue(link));
+	       (!*route->exchange || bind_queue(link)) &&
+	       flush_declarations(link);
 }
 
 void link_close(struct link *link)
