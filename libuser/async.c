@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* The operations of queues and pools as futures. */
-#include <stdlib.h>
 #include <weir_uring.h>
 
 #include "future.h"
@@ -185,10 +184,9 @@ static int request_create(struct weir_queue *q, const struct operands *operands,
 	ret = weir_loop_get(q->w, &loop);
 	if (ret)
 		return ret;
-	request = malloc(sizeof(*request));
+	request = weir_future_create(loop, sizeof(*request), cancel_request);
 	if (!request)
-		return weir_fail_errno(-ENOMEM);
-	weir_future_init(&request->future, loop, cancel_request);
+		return -ENOMEM;
 	request->future.op = op;
 
 	ret = try_now(q, operands);

@@ -32,11 +32,10 @@ static int cancel_pending(struct weir_future *f)
 struct weir_pending *weir_pending_create(struct weir_client *client,
 					 const struct weir_task *task)
 {
-	struct weir_pending *pending = malloc(sizeof(*pending));
+	struct weir_pending *pending = weir_future_create(client->loop, sizeof(*pending), cancel_pending);
 
 	if (!pending)
 		return NULL;
-	weir_future_init(&pending->future, client->loop, cancel_pending);
 	pending->future.op = WEIR_OP_RESULTS;
 	pending->client = NULL;
 	pending->offered = false;
@@ -53,10 +52,8 @@ struct weir_pending *weir_pending_create(struct weir_client *client,
 /* For one that was not accepted. */
 void weir_pending_free(struct weir_pending *pending)
 {
-	if (!pending)
-		return;
-	refcount_set(&pending->future.refs, 1);
-	weir_future_put(&pending->future);
+	if (pending)
+		weir_future_discard(&pending->future);
 }
 
 static int grow_slots(struct weir_client *client)

@@ -72,10 +72,9 @@ int weir_future_then(struct weir_future *f,
 	if (!step || !out)
 		return weir_fail(-EINVAL,
 				 "the step or the result pointer is null");
-	chain = malloc(sizeof(*chain));
+	chain = weir_future_create(f->loop, sizeof(*chain), NULL);
 	if (!chain)
-		return weir_fail_errno(-ENOMEM);
-	weir_future_init(&chain->future, f->loop, NULL);
+		return -ENOMEM;
 	chain->listener.notify = chain_notify;
 	chain->listener.run = chain_run;
 	chain->step = step;
@@ -175,11 +174,12 @@ static int group_create(struct weir *w, struct weir_future *const *futures,
 	if (__builtin_mul_overflow(count, sizeof(struct part), &size) ||
 	    size > SIZE_MAX / 2)
 		return weir_fail_errno(-ENOMEM);
-	group = calloc(1, sizeof(*group) + size);
+	size += sizeof(*group);
+	group = weir_future_create(loop, size, group_cancel);
 	if (!group)
-		return weir_fail_errno(-ENOMEM);
+		return -ENOMEM;
 
-	weir_future_init(&group->future, loop, group_cancel);
+	memset(&group->future + 1, 0, size - sizeof(group->future));
 	group->any = any;
 	group->left = count;
 	group->failed = count;

@@ -146,7 +146,8 @@ void weir_close(struct weir *w)
 {
 	if (!w)
 		return;
-	WRITE_ONCE(w->closed, true);
+	/* Pairs with weir_loop_get(). */
+	smp_store_mb(w->closed, true);
 	weir_loop_close(w);
 	weir_context_put(w);
 }

@@ -142,7 +142,6 @@ static int delay_start(struct delay *delay, struct weir_loop *loop,
 		silence_put(delay->silence);
 		return ret;
 	}
-	weir_future_init(&delay->future, loop, NULL);
 	delay->future.awaited = recv;
 	delay->listener.notify = delay_notify;
 	delay->listener.run = delay_release;
@@ -168,17 +167,15 @@ int weir_future_delay(struct weir *w, int64_t delay_ns,
 	ret = weir_loop_get(w, &loop);
 	if (ret)
 		return ret;
-	delay = malloc(sizeof(*delay));
+	delay = weir_future_create(loop, sizeof(*delay), NULL);
 	if (!delay)
-		return weir_fail_errno(-ENOMEM);
-	if (delay_ns > 0) {
+		return -ENOMEM;
+	if (delay_ns > 0)
 		ret = delay_start(delay, loop, delay_ns);
-	} else {
-		weir_future_init(&delay->future, loop, NULL);
+	else
 		weir_future_born_ended(&delay->future, 0);
-	}
 	if (ret)
-		free(delay);
+		weir_future_discard(&delay->future);
 	else
 		*out = &delay->future;
 	return ret;

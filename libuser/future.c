@@ -11,14 +11,32 @@ struct callback {
 	void *arg;
 };
 
-/* @f begins the allocation that weir_future_put() frees. */
-void weir_future_init(struct weir_future *f, struct weir_loop *loop,
-		      int (*cancel)(struct weir_future *f))
+/*
+ * Returns a structure of @size bytes that begins with a future, and is freed with
+ * it. The rest is not set. Without memory it records that, and returns NULL.
+ */
+__flatten void *weir_future_create(struct weir_loop *loop, size_t size,
+				   int (*cancel)(struct weir_future *f))
 {
-	*f = (struct weir_future){ .loop = loop, .cancel = cancel };
+	struct weir_future *f = weir_depot_take(&loop->depot, loop->w, size);
+
+	if (unlikely(!f)) {
+		weir_record_errno(-ENOMEM);
+		return NULL;
+	}
+	*f = (struct weir_future){ .lines = weir_depot_lines(size),
+				   .loop = loop,
+				   .cancel = cancel };
 	refcount_set(&f->refs, 2); /* the caller's, and until it ends */
 	INIT_LIST_HEAD(&f->listeners);
-	refcount_inc(&loop->w->refs);
+	return f;
+}
+
+/* For one that will never end, and that nobody else has seen. */
+void weir_future_discard(struct weir_future *f)
+{
+	refcount_set(&f->refs, 1);
+	weir_future_put(f);
 }
 
 /* For a future that nobody else has seen, which needs no lock. */
@@ -32,13 +50,18 @@ void weir_future_born_ended(struct weir_future *f, int64_t result)
 /* Under the lock too: whoever holds that has a reference to the context. */
 void weir_future_put(struct weir_future *f)
 {
-	struct weir *w;
+	struct weir_loop *loop;
 
-	if (!f || !refcount_dec_and_test(&f->refs))
+	/* Pairs with the others' decrements. The last reference needs none. */
+	if (!f || (smp_load_acquire(&f->refs.count) != 1 &&
+		   !refcount_dec_and_test(&f->refs)))
 		return;
-	w = f->loop->w;
-	free(f);
-	weir_context_put(w);
+	loop = f->loop;
+	/* A forked child leaves its parent's loop as it found it. */
+	if (likely(loop->epoch == weir_epoch()))
+		weir_depot_give(&loop->depot, loop->w, f, f->lines);
+	else
+		free(f);
 }
 
 int weir_future_check(const struct weir_future *f)

@@ -3,7 +3,7 @@
 #ifndef WEIR_FUTURE_H
 #define WEIR_FUTURE_H
 
-#include "internal.h"
+#include "depot.h"
 
 struct weir_loop {
 	struct weir *w;
@@ -36,6 +36,8 @@ struct weir_loop {
 	bool has_tasks;
 	bool has_sources;
 	struct weir_habit linger;
+
+	struct weir_depot depot;
 };
 
 /* Futures whose results appear in shared memory, where nothing announces them. */
@@ -52,6 +54,7 @@ struct weir_future {
 	bool ended;
 	bool observed; /* by a listener or a sleeper, who must be told */
 	bool claimed; /* of a job: by a worker, or by a cancel */
+	u8 lines; /* of its memory, as the depot counts them */
 	int64_t result;
 
 	struct weir_loop *loop;
@@ -83,8 +86,9 @@ static inline bool weir_deadline_passed(ktime_t deadline)
 }
 
 /* future.c. @due collects the listeners that weir_future_notify() must call. */
-void weir_future_init(struct weir_future *f, struct weir_loop *loop,
-		      int (*cancel)(struct weir_future *f));
+void *weir_future_create(struct weir_loop *loop, size_t size,
+			 int (*cancel)(struct weir_future *f));
+void weir_future_discard(struct weir_future *f);
 void weir_future_born_ended(struct weir_future *f, int64_t result);
 int weir_future_check(const struct weir_future *f);
 void weir_future_listen(struct weir_future *f, struct weir_listener *listener,

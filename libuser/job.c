@@ -97,12 +97,11 @@ static int make_future(struct weir_executor *ex, struct weir_job *job,
 
 	if (ret)
 		return ret;
-	future = malloc(sizeof(*future));
+	future = weir_future_create(loop, sizeof(*future), cancel_job);
 	if (!future)
-		return weir_fail_errno(-ENOMEM);
+		return -ENOMEM;
 	if (!READ_ONCE(loop->has_tasks))
 		WRITE_ONCE(loop->has_tasks, true);
-	weir_future_init(&future->future, loop, cancel_job);
 	future->future.op = WEIR_OP_RESULTS;
 	future->cleanup = job->cleanup;
 	future->arg = job->arg;
@@ -132,10 +131,8 @@ void weir_job_unmake(struct weir_job *job)
 {
 	if (job->fn == run_named)
 		free(job->arg);
-	if (job->future) {
-		refcount_set(&job->future->future.refs, 1);
-		weir_future_put(&job->future->future);
-	}
+	if (job->future)
+		weir_future_discard(&job->future->future);
 }
 
 /* Returns false for one that was cancelled, and is then done with. */

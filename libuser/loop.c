@@ -45,7 +45,7 @@ static void loop_free(struct weir_loop *loop)
 
 static int loop_create(struct weir *w, struct weir_loop **out)
 {
-	struct weir_loop *loop = malloc(sizeof(*loop));
+	struct weir_loop *loop = aligned_alloc(WEIR_APART, sizeof(*loop));
 	int ret;
 
 	if (!loop)
@@ -103,6 +103,9 @@ int weir_loop_get(struct weir *w, struct weir_loop **out)
 		loop_free(loop);
 		loop = old;
 	}
+	/* Pairs with weir_close(): it sees the loop, or this sees it. */
+	if (smp_load_acquire(&w->closed))
+		weir_depot_close(&loop->depot, w);
 	*out = loop;
 	return 0;
 }
@@ -352,6 +355,7 @@ void weir_loop_close(struct weir *w)
 
 	if (!loop)
 		return;
+	weir_depot_close(&loop->depot, w);
 	mutex_lock(&loop->lock);
 	weir_loop_turn(loop, WEIR_DEADLINE_NOW);
 	weir_loop_unlock(loop);

@@ -193,6 +193,11 @@ static inline void refcount_inc(refcount_t *refs)
 	__atomic_add_fetch(&refs->count, 1, __ATOMIC_RELAXED);
 }
 
+static inline void refcount_add(unsigned int count, refcount_t *refs)
+{
+	__atomic_add_fetch(&refs->count, count, __ATOMIC_ACQ_REL);
+}
+
 static inline bool refcount_inc_not_zero(refcount_t *refs)
 {
 	unsigned int count = READ_ONCE(refs->count);

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* Futures that the program ends itself. */
-#include <stdlib.h>
-
 #include "future.h"
 
 /* It is a reference to the future, with the right to end it. */
@@ -26,11 +24,10 @@ int weir_promise_create(struct weir *w, struct weir_promise **promise,
 	ret = weir_loop_get(w, &loop);
 	if (ret)
 		return ret;
-	*promise = malloc(sizeof(**promise));
+	*promise = weir_future_create(loop, sizeof(**promise), promise_cancel);
 	if (!*promise)
-		return weir_fail_errno(-ENOMEM);
+		return -ENOMEM;
 	*out = &(*promise)->future;
-	weir_future_init(*out, loop, promise_cancel);
 	refcount_inc(&(*out)->refs);
 	return 0;
 }

@@ -41,13 +41,9 @@ static void member_notify(struct weir_listener *listener, struct list_head *due)
 /* One future stands for all, or each wait would cost as much as the set is long. */
 static int await_bell(struct set *set, struct weir_pull *pull)
 {
-	if (!set->bell) {
-		set->bell = malloc(sizeof(*set->bell));
-		if (!set->bell)
-			return -ENOMEM;
-		weir_future_init(set->bell, set->loop, NULL);
-	}
-	return weir_pull_await(pull, set->bell);
+	if (!set->bell)
+		set->bell = weir_future_create(set->loop, sizeof(*set->bell), NULL);
+	return set->bell ? weir_pull_await(pull, set->bell) : -ENOMEM;
 }
 
 static int set_pull(struct weir_stream *s, struct weir_pull *pull,

@@ -292,17 +292,16 @@ static int run_create(struct weir *w, const struct weir_outlet *end,
 	ret = weir_loop_get(w, &loop);
 	if (ret)
 		return ret;
-	run = malloc(sizeof(*run));
+	run = weir_future_create(loop, sizeof(*run), run_cancel);
 	if (!run)
-		return weir_fail_errno(-ENOMEM);
-	*run = (struct run){
-		.listener = { .notify = run_notify, .run = run_step },
-		.end = *end,
-	};
+		return -ENOMEM;
+	memset(&run->future + 1, 0, sizeof(*run) - sizeof(run->future));
+	run->listener.notify = run_notify;
+	run->listener.run = run_step;
+	run->end = *end;
 	run->end.pull.loop = loop;
-	weir_future_init(&run->future, loop, run_cancel);
-	refcount_inc(
-		&run->future.refs); /* the steps', which may outlast a cancel */
+	/* The steps', which may outlast a cancel. */
+	refcount_inc(&run->future.refs);
 	*out = &run->future;
 
 	mutex_lock(&loop->lock);
