@@ -261,6 +261,12 @@ static long pick_up(struct weir_request *req, struct weir_desk *desk,
 	struct weir_core *core = req->core;
 	u32 count = 0;
 
+	/* One who polls must not keep the lock from the workers. It may be late. */
+	if (may_wait && req->io.deadline_ns <= WEIR_DEADLINE_NOW &&
+	    !data_race(desk->results.count) &&
+	    !(READ_ONCE(core->flags) & WEIR_FLAG_REMOVED))
+		return -EAGAIN;
+
 	guard(mutex)(&core->lock);
 
 	while (count < room && desk->results.count)

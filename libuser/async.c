@@ -104,7 +104,7 @@ static long submit(struct request *request, struct weir_ioc_submit *args)
  * Returns the result of a request that is ended at once, or -EINPROGRESS. Sends
  * that have gone in count against the limit until somebody looks at them.
  */
-static long start(struct request *request, int64_t timeout_ns)
+static noinline long start(struct request *request, int64_t timeout_ns)
 {
 	struct weir_loop *loop = request->future.loop;
 	struct weir_ioc_submit args = {
@@ -145,7 +145,8 @@ static long start(struct request *request, int64_t timeout_ns)
  * The mapped door spares most requests a system call, and a local request that
  * need not wait must not count against the limit.
  */
-static long try_now(struct weir_queue *q, const struct operands *operands)
+static __always_inline long try_now(struct weir_queue *q,
+				    const struct operands *operands)
 {
 	const struct weir_io *io = &operands->io;
 	void *bytes = u64_to_user_ptr(io->addr);
@@ -154,6 +155,8 @@ static long try_now(struct weir_queue *q, const struct operands *operands)
 		return -EAGAIN;
 	switch (operands->op) {
 	case WEIR_OP_SEND:
+		if (!io->priority)
+			return weir_queue_send(q, bytes, io->len, 0);
 		return weir_queue_send_priority(q, bytes, io->len, io->priority,
 						0);
 	case WEIR_OP_RECV:
@@ -170,8 +173,10 @@ static long try_now(struct weir_queue *q, const struct operands *operands)
 	}
 }
 
-static int request_create(struct weir_queue *q, const struct operands *operands,
-			  int64_t timeout_ns, struct weir_future **out)
+static __always_inline int request_create(struct weir_queue *q,
+					  const struct operands *operands,
+					  int64_t timeout_ns,
+					  struct weir_future **out)
 {
 	unsigned int op = operands->op == WEIR_OP_RESERVE ? WEIR_OP_ACQUIRE :
 							    operands->op;
@@ -231,8 +236,9 @@ int weir_queue_send_priority_async(struct weir_queue *q, const void *data,
 		       request_create(q, &operands, timeout_ns, out);
 }
 
-int weir_queue_send_async(struct weir_queue *q, const void *data, size_t len,
-			  int64_t timeout_ns, struct weir_future **out)
+__flatten int weir_queue_send_async(struct weir_queue *q, const void *data,
+				    size_t len, int64_t timeout_ns,
+				    struct weir_future **out)
 {
 	return weir_queue_send_priority_async(q, data, len, 0, timeout_ns, out);
 }

@@ -2,7 +2,7 @@
 /* Queues that are bound to a pool, and the handle on it that they need. */
 #include <weir_uring.h>
 
-#include "internal.h"
+#include "linger.h"
 
 static struct weir_queue *attached(struct weir_queue *q)
 {
@@ -115,6 +115,38 @@ int weir_bound_outgoing(struct weir_queue *q, const struct weir_buf *buf,
 	return 0;
 }
 
+struct trial {
+	struct weir_queue *q;
+	unsigned int op;
+	struct weir_io io;
+};
+
+static int try_once(void *arg)
+{
+	const struct trial *trial = arg;
+
+	return weir_handle_op(trial->q, trial->op, &trial->io);
+}
+
+/* Such a queue has no mapping to watch, so a receiver lingers by asking. */
+long weir_bound_receive(struct weir_queue *q, unsigned int op,
+			const struct weir_io *io)
+{
+	struct weir_wait wait = { .deadline = io->deadline_ns };
+	struct trial trial = { q, op, *io };
+	int ret;
+
+	trial.io.deadline_ns = WEIR_DEADLINE_NOW;
+	ret = try_once(&trial);
+	if (ret != -EAGAIN || io->deadline_ns <= WEIR_DEADLINE_NOW)
+		return ret;
+	ret = weir_linger(&q->spin[WEIR_RECEIVERS].linger, &wait,
+			  (struct weir_chase){ .attempt = try_once,
+					       .arg = &trial,
+					       .calls = true });
+	return ret == -EAGAIN ? weir_handle_op(q, op, io) : ret;
+}
+
 static long call_one(struct weir_queue *q, unsigned int op,
 		     struct weir_iomsg *iomsg, int64_t timeout_ns)
 {
@@ -125,7 +157,7 @@ static long call_one(struct weir_queue *q, unsigned int op,
 	};
 
 	if (op == WEIR_OP_RECV_BUF)
-		return weir_linger_op(q, op, &io);
+		return weir_bound_receive(q, op, &io);
 	return weir_handle_op(q, op, &io);
 }
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * Collecting results. A task is polled, in the mapping, for as long as no thread
- * has to sleep for it. After that it is watched: the module files its result, and
- * one request on the port reads them all.
+ * Collecting results. A task is polled, in the mapping or else by a call, for as
+ * long as no thread has to sleep for it. After that it is watched: the module
+ * files its result, and one request on the port reads them all.
  */
 #include <stdlib.h>
 
@@ -32,7 +32,9 @@ static int cancel_pending(struct weir_future *f)
 struct weir_pending *weir_pending_create(struct weir_client *client,
 					 const struct weir_task *task)
 {
-	struct weir_pending *pending = weir_future_create(client->loop, sizeof(*pending), cancel_pending);
+	struct weir_pending *pending = weir_future_create(client->loop,
+							  sizeof(*pending),
+							  cancel_pending);
 
 	if (!pending)
 		return NULL;
@@ -232,10 +234,8 @@ static void watch(struct weir_client *client, struct weir_pending *pending)
 }
 
 /* Tasks start in order, so there is nothing to see past one that is still queued. */
-static __flatten void look(struct weir_source *source, bool last)
+static void look_in_mapping(struct weir_client *client, bool last)
 {
-	struct weir_client *client =
-		container_of(source, struct weir_client, source);
 	struct weir_pending *pending, *next;
 	u64 word;
 
@@ -247,10 +247,6 @@ static __flatten void look(struct weir_source *source, bool last)
 			watch(client, pending);
 		else if ((word & WEIR_STATE_MASK) == WEIR_STAMPED)
 			break;
-	}
-	if (list_empty(&client->polled)) {
-		list_del(&source->node);
-		INIT_LIST_HEAD(&source->node);
 	}
 }
 
@@ -270,6 +266,41 @@ static void hand_out(struct weir_client *client, int64_t count)
 		if (pending && pending->tag == result->tag)
 			settle(pending, result->value,
 			       u64_to_user_ptr(result->reply), result->len);
+	}
+}
+
+/* A failure is for the listener to meet, and the array is its while it listens. */
+static void look_by_call(struct weir_client *client, bool last)
+{
+	struct weir_io io = { .addr = (uintptr_t)client->results,
+			      .len = client->room };
+	long count = client->room;
+
+	last |= client->listening;
+	while (!last && count == client->room && !list_empty(&client->polled)) {
+		count = weir_handle_call(client->q, WEIR_OP_RESULTS,
+					 (uintptr_t)&io);
+		last = count < 0 && count != -EAGAIN;
+		hand_out(client, max(count, 0L));
+	}
+	while (last && !list_empty(&client->polled)) {
+		list_move_tail(client->polled.next, &client->watched);
+		start_listening(client);
+	}
+}
+
+static __flatten void look(struct weir_source *source, bool last)
+{
+	struct weir_client *client =
+		container_of(source, struct weir_client, source);
+
+	if (client->desk)
+		look_in_mapping(client, last);
+	else
+		look_by_call(client, last);
+	if (list_empty(&client->polled)) {
+		list_del(&source->node);
+		INIT_LIST_HEAD(&source->node);
 	}
 }
 
@@ -378,10 +409,10 @@ int weir_client_create(struct weir_executor *ex, struct weir_loop *loop,
 		client->results[i].size = size;
 	}
 	refcount_inc(&ex->q->refs);
-	if (desk) {
-		WRITE_ONCE(loop->has_tasks, true);
-		WRITE_ONCE(loop->has_sources, true);
-	}
+	WRITE_ONCE(loop->has_tasks, true);
+	WRITE_ONCE(loop->has_sources, true);
+	if (!desk)
+		WRITE_ONCE(loop->has_calls, true);
 	*out = client;
 	return 0;
 }

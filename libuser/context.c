@@ -146,7 +146,7 @@ void weir_close(struct weir *w)
 {
 	if (!w)
 		return;
-	/* Pairs with weir_loop_get(). */
+	/* Pairs with weir_loop_begin(). */
 	smp_store_mb(w->closed, true);
 	weir_loop_close(w);
 	weir_context_put(w);

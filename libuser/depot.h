@@ -13,7 +13,13 @@
 
 #define WEIR_SHELVES 8
 /* What it keeps has from one cache line to so many. */
-#define WEIR_DEPOT_LINES 4
+#define WEIR_DEPOT_LINES 5
+
+#ifdef __SANITIZE_ADDRESS__
+#define WEIR_SHELF_ROOM 0U /* or a use after the last put would not show */
+#else
+#define WEIR_SHELF_ROOM 256U
+#endif
 
 struct weir_spare {
 	struct weir_spare *next;
@@ -31,19 +37,80 @@ struct weir_depot {
 	struct weir_shelf shelves[WEIR_SHELVES];
 };
 
+extern __thread u32 weir_own_shelf
+	__attribute__((__visibility__("hidden"),
+		       __tls_model__("initial-exec")));
+
+struct weir_shelf *weir_depot_lock_another(struct weir_depot *depot);
+void *weir_depot_allocate(struct weir_shelf *shelf, struct weir *w,
+			  size_t size);
+void weir_depot_free(struct weir_shelf *shelf, struct weir *w, void *memory);
+/* May be called again. The caller has a reference of another kind. */
+void weir_depot_close(struct weir_depot *depot, struct weir *w);
+
 /* Returns 0 for a size that is not kept. */
-static inline u32 weir_depot_lines(size_t size)
+static __always_inline u32 weir_depot_lines(size_t size)
 {
 	size_t lines = (size + WEIR_CACHE_LINE - 1) / WEIR_CACHE_LINE;
 
 	return lines <= WEIR_DEPOT_LINES ? lines : 0;
 }
 
-/* Returns memory for free(), and a reference to @w; or NULL, and none. */
-void *weir_depot_take(struct weir_depot *depot, struct weir *w, size_t size);
-void weir_depot_give(struct weir_depot *depot, struct weir *w, void *memory,
-		     u32 lines);
-/* May be called again. The caller has a reference of another kind. */
-void weir_depot_close(struct weir_depot *depot, struct weir *w);
+static __always_inline bool weir_shelf_trylock(struct weir_shelf *shelf)
+{
+	return !__atomic_exchange_n(&shelf->busy, true, __ATOMIC_ACQUIRE);
+}
+
+static __always_inline void weir_shelf_unlock(struct weir_shelf *shelf)
+{
+	/* Pairs with weir_shelf_trylock(). */
+	smp_store_release(&shelf->busy, false);
+}
+
+static __always_inline struct weir_shelf *weir_depot_lock(
+	struct weir_depot *depot)
+{
+	struct weir_shelf *shelf = &depot->shelves[weir_own_shelf];
+
+	return likely(weir_shelf_trylock(shelf)) ?
+		       shelf :
+		       weir_depot_lock_another(depot);
+}
+
+/* Returns memory that free() can take, and a reference to @w; or NULL, and none. */
+static __always_inline void *weir_depot_take(struct weir_depot *depot,
+					     struct weir *w, size_t size)
+{
+	struct weir_shelf *shelf = weir_depot_lock(depot);
+	u32 lines = weir_depot_lines(size);
+	struct weir_spare *spare = lines ? shelf->spares[lines - 1] : NULL;
+
+	if (unlikely(!spare))
+		return weir_depot_allocate(shelf, w, size);
+	shelf->spares[lines - 1] = spare->next;
+	shelf->kept--;
+	shelf->refs++;
+	weir_shelf_unlock(shelf);
+	return spare;
+}
+
+static __always_inline void weir_depot_give(struct weir_depot *depot,
+					    struct weir *w, void *memory,
+					    u32 lines)
+{
+	struct weir_shelf *shelf = weir_depot_lock(depot);
+	struct weir_spare *spare = memory;
+
+	if (unlikely(!lines || shelf->closed ||
+		     shelf->kept == WEIR_SHELF_ROOM)) {
+		weir_depot_free(shelf, w, memory);
+		return;
+	}
+	spare->next = shelf->spares[lines - 1];
+	shelf->spares[lines - 1] = spare;
+	shelf->kept++;
+	shelf->refs--;
+	weir_shelf_unlock(shelf);
+}
 
 #endif /* WEIR_DEPOT_H */

@@ -39,14 +39,6 @@ void weir_future_discard(struct weir_future *f)
 	weir_future_put(f);
 }
 
-/* For a future that nobody else has seen, which needs no lock. */
-void weir_future_born_ended(struct weir_future *f, int64_t result)
-{
-	f->result = result;
-	f->ended = true;
-	refcount_set(&f->refs, 1);
-}
-
 /* Under the lock too: whoever holds that has a reference to the context. */
 void weir_future_put(struct weir_future *f)
 {
@@ -201,7 +193,12 @@ static bool linger(struct weir_future *f, struct weir_wait *wait)
 
 	if (wait->timeout_ns > 0 && READ_ONCE(loop->has_tasks) &&
 	    glance(&vigil))
-		weir_linger(&loop->linger, wait, glance, NULL, &vigil);
+		weir_linger(&loop->linger, wait,
+			    (struct weir_chase){
+				    .attempt = glance,
+				    .arg = &vigil,
+				    .calls = vigil.has_sources &&
+					     READ_ONCE(loop->has_calls) });
 	return weir_future_has_ended(f);
 }
 

@@ -35,12 +35,13 @@ struct weir_loop {
 	/* All without the lock. A task's future may well end in a moment. */
 	bool has_tasks;
 	bool has_sources;
+	bool has_calls; /* a look at some source is a system call */
 	struct weir_habit linger;
 
 	struct weir_depot depot;
 };
 
-/* Futures whose results appear in shared memory, where nothing announces them. */
+/* Futures whose results have to be looked for, since nothing announces them. */
 struct weir_source {
 	struct list_head node;
 	/* Under the lock. After a @last look, the port must tell of the rest. */
@@ -89,7 +90,6 @@ static inline bool weir_deadline_passed(ktime_t deadline)
 void *weir_future_create(struct weir_loop *loop, size_t size,
 			 int (*cancel)(struct weir_future *f));
 void weir_future_discard(struct weir_future *f);
-void weir_future_born_ended(struct weir_future *f, int64_t result);
 int weir_future_check(const struct weir_future *f);
 void weir_future_listen(struct weir_future *f, struct weir_listener *listener,
 			struct list_head *due);
@@ -100,6 +100,14 @@ void weir_future_end(struct weir_future *f, int64_t result);
 void weir_future_end_unlocked(struct weir_future *f, int64_t result);
 void weir_future_end_after(struct weir_future *f, void (*cleanup)(void *arg),
 			   void *arg, int64_t result);
+
+/* For a future that nobody else has seen, which needs no lock. */
+static inline void weir_future_born_ended(struct weir_future *f, int64_t result)
+{
+	f->result = result;
+	f->ended = true;
+	refcount_set(&f->refs, 1);
+}
 
 static inline bool weir_future_has_ended(const struct weir_future *f)
 {
@@ -114,8 +122,7 @@ static inline bool weir_future_is_orphan(struct weir_future *f)
 }
 
 /* loop.c */
-struct weir_loop *weir_loop_find(struct weir *w);
-int weir_loop_get(struct weir *w, struct weir_loop **out);
+int weir_loop_begin(struct weir *w, struct weir_loop **out);
 void weir_loop_defer(struct weir_loop *loop, struct weir_listener *listener,
 		     struct list_head *list);
 void weir_loop_changed(struct weir_loop *loop);
@@ -123,6 +130,21 @@ void weir_loop_unlock(struct weir_loop *loop);
 bool weir_loop_look(struct weir_loop *loop, bool last);
 int weir_loop_turn(struct weir_loop *loop, ktime_t deadline);
 int weir_loop_run(struct weir_loop *loop, struct list_head *list);
+
+/* Returns NULL until this process has needed one. */
+static inline struct weir_loop *weir_loop_find(struct weir *w)
+{
+	/* Pairs with the exchange in weir_loop_begin(). */
+	struct weir_loop *loop = smp_load_acquire(&w->loop);
+
+	return loop && loop->epoch == weir_epoch() ? loop : NULL;
+}
+
+static inline int weir_loop_get(struct weir *w, struct weir_loop **out)
+{
+	*out = weir_loop_find(w);
+	return likely(*out) ? 0 : weir_loop_begin(w, out);
+}
 
 /* async.c */
 int weir_async_start(struct weir_queue *q, unsigned int op, void *array,

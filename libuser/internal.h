@@ -131,6 +131,8 @@ struct weir_habit {
 struct weir_spin {
 	struct weir_habit gather;
 	struct weir_habit linger;
+	struct weir_habit nap;
+	u32 nap_ns; /* 0 until receivers have been seen to make room */
 } __aligned(WEIR_APART);
 
 /* A handle on any kind of object. */
@@ -268,6 +270,8 @@ void weir_bound_share(struct weir_queue *q, struct weir_queue *other);
 int weir_bound_prepare(struct weir_queue *q);
 int weir_bound_outgoing(struct weir_queue *q, const struct weir_buf *buf,
 			struct weir_iomsg *iomsg);
+long weir_bound_receive(struct weir_queue *q, unsigned int op,
+			const struct weir_io *io);
 
 /* mapped.c: the slow parts of the mapped door */
 
@@ -283,8 +287,6 @@ int weir_mapped_wait(struct weir_queue *q, enum weir_side side, u64 state,
 		     u32 room, struct weir_wait *wait, struct weir_hold *hold);
 int weir_mapped_put_slowly(struct weir_queue *q, u32 ring, u32 index, u64 word,
 			   u32 len);
-long weir_linger_op(struct weir_queue *q, unsigned int op,
-		    const struct weir_io *io);
 int weir_mapped_kick(struct weir_queue *q);
 
 static inline ktime_t weir_wait_deadline(struct weir_wait *wait)
@@ -293,6 +295,12 @@ static inline ktime_t weir_wait_deadline(struct weir_wait *wait)
 		wait->deadline = weir_deadline(wait->timeout_ns);
 	return wait->deadline;
 }
+
+/* gather.c */
+
+void weir_gather(struct weir_queue *q, enum weir_side side,
+		 struct weir_wait *wait);
+void weir_gather_expect_room(struct weir_queue *q);
 
 /* message.c: struct weir_msg to and from the core's form */
 

@@ -32,43 +32,52 @@ static inline void weir_habit_learn(struct weir_habit *habit, bool worked)
 		WRITE_ONCE(habit->skip, old);
 }
 
+/* What a thread that lingers is after. */
+struct weir_chase {
+	/* Gives -EAGAIN until there is an answer. */
+	int (*attempt)(void *arg);
+	/* Optional: shows that a long yield went to the peer, not a stranger. */
+	bool (*has_backlog)(void *arg);
+	void *arg;
+	bool calls; /* an attempt is a system call, which is pause enough */
+};
+
 /*
- * Calls @attempt until it gives other than -EAGAIN, or it is time to sleep.
+ * Returns the attempt's answer, or -EAGAIN when it is time to sleep.
  *
  * Lingering must outlast the wake-up of a sleeping peer, or two processes that
  * answer each other would never get out of sleeping in turn. It yields, since the
- * peer may be waiting for this very processor. After a long yield, @has_backlog
- * may show that the time went to the peer and not to a stranger.
+ * peer may be waiting for this very processor.
  */
 static __always_inline int weir_linger(struct weir_habit *habit,
 				       struct weir_wait *wait,
-				       int (*attempt)(void *arg),
-				       bool (*has_backlog)(void *arg),
-				       void *arg)
+				       const struct weir_chase chase)
 {
+	u32 tries = chase.calls ? WEIR_SHORT_SPIN_TRIES : 0;
 	bool in_time = true;
 	ktime_t until = 0;
 	int ret = -EAGAIN;
 
-	for (u32 tries = 0; ret == -EAGAIN && in_time; tries++) {
+	for (; ret == -EAGAIN && in_time; tries++) {
 		if (tries == WEIR_SHORT_SPIN_TRIES) {
 			if (!weir_habit_is_due(habit))
 				break;
 			until = min(ktime_get() + WEIR_LINGER_NS,
 				    weir_wait_deadline(wait));
 		}
-		if (tries < WEIR_LONG_SPIN_TRIES) {
+		if (tries < WEIR_LONG_SPIN_TRIES && !chase.calls) {
 			cpu_relax();
 		} else {
 			sched_yield();
 			in_time = ktime_get() < until;
 		}
-		ret = attempt(arg);
+		ret = chase.attempt(chase.arg);
 	}
 	if (until)
 		weir_habit_learn(habit,
-				 !ret && (in_time ||
-					  (has_backlog && has_backlog(arg))));
+				 ret >= 0 && (in_time ||
+					      (chase.has_backlog &&
+					       chase.has_backlog(chase.arg))));
 	return ret;
 }
 

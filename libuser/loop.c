@@ -78,17 +78,8 @@ static int loop_create(struct weir *w, struct weir_loop **out)
 	return 0;
 }
 
-/* Returns NULL until this process has needed one. */
-struct weir_loop *weir_loop_find(struct weir *w)
-{
-	/* Pairs with the exchange in weir_loop_get(). */
-	struct weir_loop *loop = smp_load_acquire(&w->loop);
-
-	return loop && loop->epoch == weir_epoch() ? loop : NULL;
-}
-
 /* A forked child leaves its parent's loop as it found it, and makes its own. */
-int weir_loop_get(struct weir *w, struct weir_loop **out)
+int weir_loop_begin(struct weir *w, struct weir_loop **out)
 {
 	struct weir_loop *old = READ_ONCE(w->loop), *loop;
 	int ret;

@@ -3,50 +3,7 @@
 #include "linger.h"
 #include "mapped.h"
 
-#define GATHER_CELLS 256ULL
-#define GATHER_NS 80000
-#define GLANCE_CELLS 3
-#define GLANCE_NS 2000
 #define BACKLOG_CELLS 16
-
-static struct weir_ring first_ring(struct weir_queue *q, enum weir_side side)
-{
-	return weir_ring(&q->map, weir_mapped_newest(q),
-			 weir_first_ring(&q->map, side));
-}
-
-/*
- * Lets a stream that has run dry get ahead again. Close behind its peer, a
- * thread would pull away every cache line that the peer is about to write, and
- * both would crawl. So it watches an entry that is far ahead instead.
- */
-static void gather(struct weir_queue *q, enum weir_side side,
-		   struct weir_wait *wait)
-{
-	struct weir_ring ring = first_ring(q, side);
-	u64 cells = min((ring.mask + 1) / 4, GATHER_CELLS), head;
-	struct weir_habit *habit = &q->spin[side].gather;
-	ktime_t start, now;
-	bool flowing;
-
-	if (cells <= GLANCE_CELLS || wait->timeout_ns < GATHER_NS ||
-	    !weir_habit_is_due(habit))
-		return;
-	head = weir_ring_hint(&ring, WEIR_HEAD);
-	start = ktime_get();
-	do {
-		cpu_relax();
-		now = ktime_get();
-	} while (now - start < GLANCE_NS);
-
-	/* A peer that waits for an answer, or has little to say, shows here. */
-	flowing = weir_ring_is_filled(&ring, head + GLANCE_CELLS - 1);
-	while (flowing && !weir_ring_is_filled(&ring, head + cells - 1)) {
-		cpu_relax();
-		flowing = ktime_get() - start < GATHER_NS;
-	}
-	weir_habit_learn(habit, flowing);
-}
 
 /* The core checks the access and the role, once for each process and side. */
 static int take_seat(struct weir_queue *q, enum weir_side side)
@@ -105,7 +62,7 @@ static int attempt(struct weir_queue *q, enum weir_side side, u64 state,
 	return ret;
 }
 
-/* What a thread that lingers is after. */
+/* The arguments of attempt(), while it lingers. */
 struct quest {
 	struct weir_queue *q;
 	enum weir_side side;
@@ -117,7 +74,7 @@ struct quest {
 static bool has_backlog(void *arg)
 {
 	const struct quest *quest = arg;
-	struct weir_ring ring = first_ring(quest->q, quest->side);
+	struct weir_ring ring = weir_mapped_first_ring(quest->q, quest->side);
 
 	return weir_ring_is_filled(&ring, weir_ring_hint(&ring, WEIR_HEAD) +
 						  BACKLOG_CELLS);
@@ -137,34 +94,10 @@ static int pursue(void *arg)
 	return may_help(ret) ? -EAGAIN : ret;
 }
 
-/* The same lingering, for a receive from a queue that cannot be mapped. */
-long weir_linger_op(struct weir_queue *q, unsigned int op,
-		    const struct weir_io *io)
-{
-	struct weir_habit *habit = &q->spin[WEIR_RECEIVERS].linger;
-	struct weir_io now = *io;
-	bool in_time = true;
-	ktime_t until = 0;
-	long ret;
-
-	if (io->deadline_ns <= WEIR_DEADLINE_NOW || !weir_habit_is_due(habit))
-		return weir_handle_op(q, op, io);
-	now.deadline_ns = WEIR_DEADLINE_NOW;
-	while ((ret = weir_handle_op(q, op, &now)) == -EAGAIN && in_time) {
-		until = until ?:
-				min(ktime_get() + WEIR_LINGER_NS,
-				    io->deadline_ns);
-		sched_yield();
-		in_time = ktime_get() < until;
-	}
-	if (until)
-		weir_habit_learn(habit, ret != -EAGAIN && in_time);
-	return ret == -EAGAIN ? weir_handle_op(q, op, io) : ret;
-}
-
 int weir_mapped_wait(struct weir_queue *q, enum weir_side side, u64 state,
 		     u32 room, struct weir_wait *wait, struct weir_hold *hold)
 {
+	struct quest quest = { q, side, state, room, hold };
 	int ret;
 
 	if (!weir_seat_member(&q->seats[side])) {
@@ -177,12 +110,14 @@ int weir_mapped_wait(struct weir_queue *q, enum weir_side side, u64 state,
 		return ret;
 	if (wait->timeout_ns <= 0)
 		return ret == -EBUSY ? WEIR_ASK : ret;
-	/* An urgent message must not wait for others to gather. */
-	if (ret == -EAGAIN &&
-	    weir_first_ring(&q->map, side) <= WEIR_READY_RING(0))
-		gather(q, side, wait);
-	ret = weir_linger(&q->spin[side].linger, wait, pursue, has_backlog,
-			  &(struct quest){ q, side, state, room, hold });
+	if (ret == -EAGAIN)
+		weir_gather(q, side, wait);
+	ret = weir_linger(&q->spin[side].linger, wait,
+			  (struct weir_chase){ .attempt = pursue,
+					       .has_backlog = has_backlog,
+					       .arg = &quest });
+	if (!ret && side == WEIR_SENDERS)
+		weir_gather_expect_room(q);
 	return ret == -EAGAIN ? WEIR_ASK : ret;
 }
 

@@ -23,6 +23,13 @@ static __always_inline u32 weir_mapped_now(struct weir_queue *q)
 	return READ_ONCE(q->map.header->now);
 }
 
+static inline struct weir_ring weir_mapped_first_ring(struct weir_queue *q,
+						      enum weir_side side)
+{
+	return weir_ring(&q->map, weir_mapped_newest(q),
+			 weir_first_ring(&q->map, side));
+}
+
 /* The usual case: returns whether it got a cell, in @state. */
 static __always_inline bool weir_mapped_try(struct weir_queue *q,
 					    enum weir_side side, u64 state,

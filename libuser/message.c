@@ -124,7 +124,7 @@ __flatten int weir_call_msgs(struct weir_queue *q, unsigned int op,
 	if (!io.len)
 		return ret;
 
-	ret = op == WEIR_OP_TAKE_BUF ? weir_linger_op(q, op, &io) :
+	ret = op == WEIR_OP_TAKE_BUF ? weir_bound_receive(q, op, &io) :
 				       weir_handle_op(q, op, &io);
 	for (int i = 0; i < ret; i++)
 		weir_msg_result(q, op, &iomsgs[i], &msgs[i]);

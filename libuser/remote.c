@@ -77,6 +77,12 @@ static void hand_out(struct weir_pending *pending, struct weir_future **out)
 		weir_future_put(&pending->future);
 }
 
+/* Under the lock. A thread that sleeps already, or in epoll, would never look. */
+static bool will_look(struct weir_loop *loop)
+{
+	return !loop->watching && loop->public_fd < 0;
+}
+
 static int publish(struct weir_client *client, struct weir_pending *pending,
 		   struct weir_hold *hold)
 {
@@ -90,8 +96,7 @@ static int publish(struct weir_client *client, struct weir_pending *pending,
 	pending->hold = *hold;
 
 	mutex_lock(&loop->lock);
-	/* A thread that sleeps already, or in epoll, would never look. */
-	polled = !loop->watching && loop->public_fd < 0;
+	polled = will_look(loop);
 	ret = weir_client_add(client, pending, polled);
 	if (ret) {
 		weir_mapped_put(client->q, WEIR_FREE_RING, hold);
@@ -151,7 +156,9 @@ static int submit_mapped(struct weir_client *client,
 		ret = collect_and_get_cell(&search);
 	if (ret == -EAGAIN && wait->timeout_ns > 0)
 		ret = weir_linger(&client->q->spin[WEIR_SENDERS].linger, wait,
-				  collect_and_get_cell, NULL, &search);
+				  (struct weir_chase){
+					  .attempt = collect_and_get_cell,
+					  .arg = &search });
 	if (ret)
 		return WEIR_ASK;
 
@@ -222,9 +229,12 @@ static int prepare(struct weir_executor *ex, struct weir_client *client,
 		   const struct weir_task *tasks, unsigned int count,
 		   struct weir_future **futures, struct batch *batch)
 {
+	bool polled;
 	int ret = 0;
 
 	mutex_lock(&client->loop->lock);
+	/* The module files what comes this way, so no mapping will show it. */
+	polled = !client->desk && will_look(client->loop);
 	for (batch->count = 0; batch->count < count; batch->count++) {
 		const struct weir_task *task = &tasks[batch->count];
 		struct weir_iotask *iotask = &batch->iotasks[batch->count];
@@ -234,7 +244,7 @@ static int prepare(struct weir_executor *ex, struct weir_client *client,
 		if (!ret && needs_result(task, futures)) {
 			pending = weir_pending_create(client, task);
 			ret = pending ?
-				      weir_client_add(client, pending, false) :
+				      weir_client_add(client, pending, polled) :
 				      weir_fail_errno(-ENOMEM);
 		}
 		if (ret) {
@@ -281,11 +291,12 @@ static int fail_run(const struct weir_task *task, int error)
 	return weir_fail_op(WEIR_OP_RUN, error);
 }
 
-static noinline int submit_by_call(struct weir_executor *ex,
-				   struct weir_client *client,
-				   const struct weir_task *tasks,
-				   unsigned int count, struct weir_wait *wait,
-				   struct weir_future **futures)
+static noinline __flatten int submit_by_call(struct weir_executor *ex,
+					     struct weir_client *client,
+					     const struct weir_task *tasks,
+					     unsigned int count,
+					     struct weir_wait *wait,
+					     struct weir_future **futures)
 {
 	struct weir_loop *loop = client->loop;
 	struct batch batch;

@@ -42,7 +42,8 @@ static void member_notify(struct weir_listener *listener, struct list_head *due)
 static int await_bell(struct set *set, struct weir_pull *pull)
 {
 	if (!set->bell)
-		set->bell = weir_future_create(set->loop, sizeof(*set->bell), NULL);
+		set->bell =
+			weir_future_create(set->loop, sizeof(*set->bell), NULL);
 	return set->bell ? weir_pull_await(pull, set->bell) : -ENOMEM;
 }
 

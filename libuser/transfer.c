@@ -96,17 +96,37 @@ noinline int weir_queue_send_priority(struct weir_queue *q, const void *data,
 	return call_bytes(q, WEIR_OP_SEND, data, len, priority, &wait);
 }
 
-/* For a short message the call itself counts, so the usual case makes none. */
+/*
+ * For a short message the call itself counts, so the usual case makes none. A
+ * receiver that is polling has the tail's cache line: looking at that first lets
+ * it come while the cell's does.
+ */
 int weir_queue_send(struct weir_queue *q, const void *data, size_t len,
 		    int64_t timeout_ns)
 {
+	const struct weir_block *newest = weir_mapped_newest(q);
+	struct weir_probe tail;
 	struct weir_hold hold;
+	struct weir_ring ready;
 
 	if (unlikely(!weir_is_short(len) || len > q->map.msg_size || !data ||
+		     !newest))
+		goto any;
+	ready = weir_ring(&q->map, newest, WEIR_READY_RING(0));
+	tail.position = weir_ring_hint(&ready, WEIR_TAIL);
+	if (unlikely(weir_ring_probe(&ready, WEIR_TAIL, &tail, NULL) !=
+			     -EAGAIN ||
 		     !weir_mapped_try(q, WEIR_SENDERS, WEIR_HELD, 0, &hold)))
-		return weir_queue_send_priority(q, data, len, 0, timeout_ns);
+		goto any;
+
 	weir_copy_short(hold.data, data, len);
-	return publish(q, &hold, len, 0);
+	weir_cell_label(&hold, len, weir_mapped_now(q));
+	if (unlikely(!weir_ring_fill(&ready, tail, &hold)))
+		return weir_mapped_put_slowly(q, ready.id, hold.index,
+					      hold.word, len);
+	return weir_mapped_wake(q, ready.id);
+any:
+	return weir_queue_send_priority(q, data, len, 0, timeout_ns);
 }
 
 static noinline ssize_t recv_any(struct weir_queue *q, void *buf, size_t size,

@@ -28,7 +28,8 @@
 /* Rings start here, so that every test sees a cell's position wrap around. */
 #define WEIR_ORIGIN ((1ULL << (64 - WEIR_POSITION_SHIFT)) - 3000)
 
-#define WEIR_PREFETCH_AHEAD 8
+#define WEIR_CELLS_AHEAD 8
+#define WEIR_ENTRIES_AHEAD 24
 
 struct weir_ring {
 	const struct weir_map *map;
@@ -187,8 +188,11 @@ static inline int weir_ring_find(const struct weir_ring *ring,
 static __always_inline bool weir_ring_is_deeper(const struct weir_ring *ring,
 						u64 position)
 {
-	u32 peak = READ_ONCE(ring->hints[WEIR_HEAD].peak);
+	u32 peak;
 
+	if (ring->id == WEIR_FREE_RING)
+		return false;
+	peak = READ_ONCE(ring->hints[WEIR_HEAD].peak);
 	return peak <= ring->mask && weir_ring_is_filled(ring, position + peak);
 }
 
@@ -244,46 +248,92 @@ static __always_inline void weir_ring_prefetch(const struct weir_ring *ring,
 }
 
 /*
- * One try at taking the cell at @position for @owner, a state and a member. A
- * message longer than @room stays where it is, with -EMSGSIZE.
+ * A get and a put are each a look and then a swap, and any time may pass between
+ * the two. A processor finishes a swap before it goes on to later loads, so the
+ * fast paths take all their looks first.
  */
+
+/* Looks for a cell at @position. One with more than @room bytes is -EMSGSIZE. */
+static __always_inline int weir_ring_sight(const struct weir_ring *ring,
+					   u64 position, u32 room,
+					   struct weir_hold *hold)
+{
+	struct weir_probe probe = { position, 0 };
+	int ret = weir_ring_probe(ring, WEIR_HEAD, &probe, hold);
+
+	hold->len = 0;
+	if (unlikely(ret) || ring->id == WEIR_FREE_RING)
+		return ret;
+	/* Before the word is read again, which then vouches for it. */
+	hold->len = smp_load_acquire(&hold->cell->len);
+	if (likely(hold->len <= min(room, ring->map->msg_size)))
+		return 0;
+	if (READ_ONCE(hold->cell->word) != hold->word)
+		return WEIR_RACED;
+	return hold->len > ring->map->msg_size ? -EUCLEAN : -EMSGSIZE;
+}
+
+/*
+ * Takes a cell that was sighted for @owner, a state and a member. The positions
+ * before it must be consumed.
+ */
+static __always_inline bool weir_ring_claim(const struct weir_ring *ring,
+					    u64 position, u64 owner,
+					    struct weir_hold *hold)
+{
+	u64 stamp = hold->word;
+
+	hold->word = weir_word(position, ring->id) | owner;
+	if (unlikely(!try_cmpxchg64(&hold->cell->word, &stamp, hold->word)))
+		return false;
+	weir_ring_passed(ring, WEIR_HEAD, position);
+	return true;
+}
+
+/* One try at taking the cell at the head, which may be at @position. */
 static __always_inline int weir_ring_get_at(const struct weir_ring *ring,
 					    u64 position, u64 owner, u32 room,
 					    struct weir_hold *hold)
 {
-	struct weir_probe probe = { position, 0 };
-	int ret = weir_ring_probe(ring, WEIR_HEAD, &probe, hold);
-	u64 stamp;
+	int ret = weir_ring_sight(ring, position, room, hold);
 
 	if (unlikely(ret))
 		return ret;
-	stamp = hold->word;
-	hold->len = 0;
-	if (ring->id != WEIR_FREE_RING) {
-		/* Before the word is read again, which then vouches for it. */
-		hold->len = smp_load_acquire(&hold->cell->len);
-		if (unlikely(hold->len > min(room, ring->map->msg_size))) {
-			if (READ_ONCE(hold->cell->word) != stamp)
-				return WEIR_RACED;
-			return hold->len > ring->map->msg_size ? -EUCLEAN :
-								 -EMSGSIZE;
-		}
-		if (unlikely(weir_ring_is_deeper(ring, position)))
-			return WEIR_DEEPER;
-	}
-	hold->word = weir_word(position, ring->id) | owner;
-	if (unlikely(!try_cmpxchg64(&hold->cell->word, &stamp, hold->word)))
-		return WEIR_RACED;
-	weir_ring_passed(ring, WEIR_HEAD, position);
-	weir_ring_prefetch(ring, position + WEIR_PREFETCH_AHEAD);
-	return 0;
+	if (unlikely(weir_ring_is_deeper(ring, position)))
+		return WEIR_DEEPER;
+	weir_ring_prefetch(ring, position + WEIR_CELLS_AHEAD);
+	return likely(weir_ring_claim(ring, position, owner, hold)) ?
+		       0 :
+		       WEIR_RACED;
 }
 
 /*
- * One try at appending a held cell at @position. Success is a full barrier, which
- * pairs with the one in weir_line_publish(): either the line sees the cell, or
- * the caller then sees WEIR_FLAG_WAKE. Any other result may leave a stamp.
+ * Appends a held cell where @probe found the ring unfilled. The positions before
+ * it must be filled. Success is a full barrier, which pairs with the one in
+ * weir_line_publish(): either the line sees the cell, or the caller then sees
+ * WEIR_FLAG_WAKE. Failure leaves a stamp.
  */
+static __always_inline bool weir_ring_fill(const struct weir_ring *ring,
+					   struct weir_probe probe,
+					   const struct weir_hold *hold)
+{
+	u64 position = probe.position;
+
+	/* The getters still share the coming entries, from the lap before. */
+	prefetchw(weir_ring_slot(ring, position + WEIR_ENTRIES_AHEAD));
+	/* Pairs with the load of the word in weir_ring_probe(). */
+	smp_store_release(&hold->cell->word,
+			  weir_word(position, ring->id) |
+				  weir_word_member(hold->word));
+	if (unlikely(!try_cmpxchg64(
+		    weir_ring_slot(ring, position), &probe.entry,
+		    weir_ring_entry(ring, position, hold->index))))
+		return false;
+	weir_ring_passed(ring, WEIR_TAIL, position);
+	return true;
+}
+
+/* One try at appending a held cell at the tail, which may be at @position. */
 static __always_inline int weir_ring_put_at(const struct weir_ring *ring,
 					    u64 position,
 					    const struct weir_hold *hold)
@@ -293,16 +343,7 @@ static __always_inline int weir_ring_put_at(const struct weir_ring *ring,
 
 	if (unlikely(ret != -EAGAIN))
 		return ret;
-	/* Pairs with the load of the word in weir_ring_probe(). */
-	smp_store_release(&hold->cell->word,
-			  weir_word(position, ring->id) |
-				  weir_word_member(hold->word));
-	if (unlikely(!try_cmpxchg64(
-		    weir_ring_slot(ring, position), &probe.entry,
-		    weir_ring_entry(ring, position, hold->index))))
-		return WEIR_RACED;
-	weir_ring_passed(ring, WEIR_TAIL, position);
-	return 0;
+	return likely(weir_ring_fill(ring, probe, hold)) ? 0 : WEIR_RACED;
 }
 
 /* Where to try next, after WEIR_PASSED, WEIR_RACED or WEIR_DEEPER. */
