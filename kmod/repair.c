@@ -104,7 +104,7 @@ void weir_repair(struct weir_core *core, u32 member)
 		if (!(index % 1024))
 			cond_resched();
 		weir_cell_locate(&core->map, newest, index, &hold);
-		/* Pairs with the stamp in weir_ring_put(). */
+		/* Pairs with the stamp in weir_ring_fill(). */
 		orphan.word = smp_load_acquire(&hold.cell->word);
 		if (weir_word_member(orphan.word) != member ||
 		    was_handed_on(core, &orphan))

@@ -36,7 +36,7 @@ struct weir_loop {
 	bool has_tasks;
 	bool has_sources;
 	bool has_calls; /* a look at some source is a system call */
-	struct weir_habit linger;
+	struct weir_lingering linger;
 
 	struct weir_depot depot;
 };

@@ -10,7 +10,8 @@
 #define GLANCE_NS 2000
 
 #define NAP_BACKLOG 64
-#define NAP_MIN_NS 20000U
+/* A shorter one would not be worth its timer. */
+#define NAP_MIN_NS 200000U
 #define NAP_MAX_NS 1000000U
 
 /*
@@ -40,7 +41,10 @@ static bool gather(struct weir_queue *q, enum weir_side side)
 	flowing = weir_ring_is_filled(&ring, head + GLANCE_CELLS - 1);
 	while (flowing && !weir_ring_is_filled(&ring, head + cells - 1)) {
 		cpu_relax();
-		flowing = ktime_get() - start < GATHER_NS;
+		if (ktime_get() - start < GATHER_NS)
+			continue;
+		flowing = weir_ring_is_filled(&ring, head + cells / 4);
+		break;
 	}
 	weir_habit_learn(habit, flowing);
 	return flowing;
@@ -65,7 +69,7 @@ static u64 passed(struct weir_queue *q, enum weir_end end)
  * processor that they could use. They have work enough, so it sleeps through
  * about half of that, and needs nobody to wake it.
  */
-static void nap(struct weir_queue *q)
+static int nap(struct weir_queue *q, struct weir_wait *wait)
 {
 	struct weir_spin *spin = &q->spin[WEIR_SENDERS];
 	u64 head = passed(q, WEIR_HEAD), span = READ_ONCE(spin->nap_ns),
@@ -74,8 +78,11 @@ static void nap(struct weir_queue *q)
 	u32 never = 0;
 
 	if (!span || backlog < NAP_BACKLOG || !weir_habit_is_due(&spin->nap))
-		return;
-	weir_futex_wait(&never, 0, ktime_get() + span);
+		return 0;
+	if (weir_futex_wait(&never, 0,
+			    min(ktime_get() + (s64)span,
+				weir_wait_deadline(wait))) == -EINTR)
+		return -EINTR;
 	drained = passed(q, WEIR_HEAD) - head;
 
 	/* Receivers that ran out of work would have been better off without. */
@@ -86,22 +93,19 @@ static void nap(struct weir_queue *q)
 		span /= 2;
 	WRITE_ONCE(spin->nap_ns,
 		   drained ? min(max(span, NAP_MIN_NS), NAP_MAX_NS) : 0);
+	return 0;
 }
 
-/* For a caller that has found no cell, and is to wait for one. */
-void weir_gather(struct weir_queue *q, enum weir_side side,
-		 struct weir_wait *wait)
+/* For a caller that has found no cell, and is to wait. Returns 0 or -EINTR. */
+int weir_gather(struct weir_queue *q, enum weir_side side,
+		struct weir_wait *wait)
 {
 	/* An urgent message must not wait for others. */
 	if (wait->timeout_ns < GATHER_NS ||
 	    weir_first_ring(&q->map, side) > WEIR_READY_RING(0) ||
 	    gather(q, side))
-		return;
-	if (side == WEIR_SENDERS && wait->timeout_ns > 2 * NAP_MAX_NS) {
-		/* The nap counts against the timeout. */
-		weir_wait_deadline(wait);
-		nap(q);
-	}
+		return 0;
+	return side == WEIR_SENDERS ? nap(q, wait) : 0;
 }
 
 /* Spinning has brought a sender its cell, so the receivers are at work. */

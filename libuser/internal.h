@@ -128,9 +128,14 @@ struct weir_habit {
 	u32 backoff;
 };
 
+struct weir_lingering {
+	struct weir_habit stay; /* awake, for more than a moment */
+	struct weir_habit spin; /* a while longer before the first yield */
+};
+
 struct weir_spin {
 	struct weir_habit gather;
-	struct weir_habit linger;
+	struct weir_lingering linger;
 	struct weir_habit nap;
 	u32 nap_ns; /* 0 until receivers have been seen to make room */
 } __aligned(WEIR_APART);
@@ -298,8 +303,8 @@ static inline ktime_t weir_wait_deadline(struct weir_wait *wait)
 
 /* gather.c */
 
-void weir_gather(struct weir_queue *q, enum weir_side side,
-		 struct weir_wait *wait);
+int weir_gather(struct weir_queue *q, enum weir_side side,
+		struct weir_wait *wait);
 void weir_gather_expect_room(struct weir_queue *q);
 
 /* message.c: struct weir_msg to and from the core's form */

@@ -49,23 +49,28 @@ struct weir_chase {
  * answer each other would never get out of sleeping in turn. It yields, since the
  * peer may be waiting for this very processor.
  */
-static __always_inline int weir_linger(struct weir_habit *habit,
+static __always_inline int weir_linger(struct weir_lingering *habits,
 				       struct weir_wait *wait,
 				       const struct weir_chase chase)
 {
 	u32 tries = chase.calls ? WEIR_SHORT_SPIN_TRIES : 0;
-	bool in_time = true;
+	bool in_time = true, spins = true;
 	ktime_t until = 0;
 	int ret = -EAGAIN;
 
 	for (; ret == -EAGAIN && in_time; tries++) {
 		if (tries == WEIR_SHORT_SPIN_TRIES) {
-			if (!weir_habit_is_due(habit))
+			if (!weir_habit_is_due(&habits->stay))
 				break;
+			spins = !chase.calls &&
+				weir_habit_is_due(&habits->spin);
 			until = min(ktime_get() + WEIR_LINGER_NS,
 				    weir_wait_deadline(wait));
+		} else if (tries == WEIR_LONG_SPIN_TRIES && spins) {
+			weir_habit_learn(&habits->spin, false);
+			spins = false;
 		}
-		if (tries < WEIR_LONG_SPIN_TRIES && !chase.calls) {
+		if (spins) {
 			cpu_relax();
 		} else {
 			sched_yield();
@@ -73,8 +78,10 @@ static __always_inline int weir_linger(struct weir_habit *habit,
 		}
 		ret = chase.attempt(chase.arg);
 	}
+	if (until && spins)
+		weir_habit_learn(&habits->spin, true);
 	if (until)
-		weir_habit_learn(habit,
+		weir_habit_learn(&habits->stay,
 				 ret >= 0 && (in_time ||
 					      (chase.has_backlog &&
 					       chase.has_backlog(chase.arg))));

@@ -110,8 +110,8 @@ int weir_mapped_wait(struct weir_queue *q, enum weir_side side, u64 state,
 		return ret;
 	if (wait->timeout_ns <= 0)
 		return ret == -EBUSY ? WEIR_ASK : ret;
-	if (ret == -EAGAIN)
-		weir_gather(q, side, wait);
+	if (ret == -EAGAIN && weir_gather(q, side, wait))
+		return -EINTR;
 	ret = weir_linger(&q->spin[side].linger, wait,
 			  (struct weir_chase){ .attempt = pursue,
 					       .has_backlog = has_backlog,

@@ -114,7 +114,8 @@ int weir_queue_send(struct weir_queue *q, const void *data, size_t len,
 		goto any;
 	ready = weir_ring(&q->map, newest, WEIR_READY_RING(0));
 	tail.position = weir_ring_hint(&ready, WEIR_TAIL);
-	if (unlikely(weir_ring_probe(&ready, WEIR_TAIL, &tail, NULL) !=
+	if (unlikely(!weir_ring_dwarfs(&ready, WEIR_CELLS_AHEAD) ||
+		     weir_ring_probe(&ready, WEIR_TAIL, &tail, NULL) !=
 			     -EAGAIN ||
 		     !weir_mapped_try(q, WEIR_SENDERS, WEIR_HELD, 0, &hold)))
 		goto any;

@@ -553,6 +553,45 @@ TEST_F(future, queues_and_futures_outlive_their_context)
 	CHECK_EQ(-ECANCELED, outcome(second));
 }
 
+#define CHURNERS 12
+
+struct churn {
+	struct weir_queue *q;
+	struct weir_future *_Atomic passed;
+	atomic_int rounds;
+};
+
+/* Most of the futures that it releases are another thread's. */
+static long churn_futures(void *arg)
+{
+	struct churn *churn = arg;
+	int number;
+
+	for (; churn->rounds < CHURNERS * 200; churn->rounds++)
+		weir_future_put(
+			atomic_exchange(&churn->passed,
+					recv_later(churn->q, &number, 0)));
+	return 0;
+}
+
+/* The teardown finds a context that was not freed; a sanitizer, one freed early. */
+TEST_F(future, a_context_may_close_while_threads_pass_its_futures_round)
+{
+	struct churn churn = { .q = self->q };
+	struct call threads[CHURNERS];
+
+	for (int i = 0; i < CHURNERS; i++)
+		call_start(&threads[i], churn_futures, &churn);
+	WAIT_UNTIL(churn.rounds >= CHURNERS * 100);
+	weir_close(self->w);
+	self->w = NULL;
+	for (int i = 0; i < CHURNERS; i++)
+		call_finish(&threads[i]);
+	close_both(self);
+	CHECK(count_entries("/proc/self/fd") > self->descriptors);
+	CHECK_EQ(-EAGAIN, outcome(churn.passed));
+}
+
 static void release_everything(struct weir_future *f, void *self)
 {
 	weir_future_put(f);

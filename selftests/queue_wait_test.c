@@ -235,4 +235,37 @@ TEST_F_TIMEOUT(door, ping_pong_never_stalls, LONG_CASE)
 	weir_queue_close(back);
 }
 
+#define BACKLOG 128
+
+static long drain_slowly(void *rx)
+{
+	for (int i = 1; i <= 8 * BACKLOG; i++) {
+		spin_ns(10 * MICROSECOND);
+		CHECK_EQ(i, numbered_recv(rx, PATIENCE));
+	}
+	return 0;
+}
+
+/* It has learnt to nap by then, and nothing ends a nap. */
+TEST_F(door, sender_that_outran_its_receiver_still_joins_the_line)
+{
+	struct waiter sender;
+	struct call receiver;
+	int64_t began;
+
+	CREATE(.capacity = BACKLOG);
+	call_start(&receiver, drain_slowly, &self->rx);
+	for (int i = 1; i <= 9 * BACKLOG; i++)
+		ASSERT_EQ(0, numbered_send(&self->tx, i, PATIENCE));
+	call_finish(&receiver);
+
+	began = now_ns();
+	ASSERT_EQ(-ETIMEDOUT, numbered_send(&self->tx, 0, BRIEFLY));
+	ASSERT_GE(now_ns() - began, BRIEFLY);
+	waiter_send(&sender, &self->tx, 9 * BACKLOG + 1);
+	numbered_drain(&self->rx, 8 * BACKLOG + 1, 9 * BACKLOG);
+	ASSERT_EQ(0, waiter_result(&sender));
+	numbered_drain(&self->rx, 9 * BACKLOG + 1, 9 * BACKLOG + 1);
+}
+
 TEST_HARNESS_MAIN

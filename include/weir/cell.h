@@ -150,7 +150,7 @@ static __always_inline void weir_cell_label(const struct weir_hold *hold,
 					    u32 len, u32 now)
 {
 	WRITE_ONCE(hold->cell->since, now);
-	/* Pairs with weir_ring_get_at(): a new length shows a new word. */
+	/* Pairs with weir_ring_sight(): a new length shows a new word. */
 	smp_store_release(&hold->cell->len, len);
 }
 

@@ -99,13 +99,13 @@ static __always_inline int weir_ring_probe(const struct weir_ring *ring,
 {
 	u64 position = probe->position, lap, index;
 
-	/* Pairs with the compare-and-swap in weir_ring_put_at(). */
+	/* Pairs with the compare-and-swap in weir_ring_fill(). */
 	probe->entry = smp_load_acquire(weir_ring_slot(ring, position));
 
 	index = weir_ring_index(ring, position, probe->entry);
 	if (end == WEIR_HEAD && likely(index < ring->block->end)) {
 		weir_cell_locate(ring->map, ring->block, index, hold);
-		/* Pairs with the stamp in weir_ring_put_at(). */
+		/* Pairs with the stamp in weir_ring_fill(). */
 		hold->word = smp_load_acquire(&hold->cell->word);
 		if (likely((hold->word & ~WEIR_MEMBER_MASK) ==
 			   weir_word(position, ring->id)))
@@ -229,6 +229,13 @@ static __always_inline void weir_ring_note_use(const struct weir_ring *ring)
 	}
 }
 
+/* In a short ring, what lies ahead is what the other side is using now. */
+static __always_inline bool weir_ring_dwarfs(const struct weir_ring *ring,
+					     u32 ahead)
+{
+	return ring->mask >= 6 * ahead;
+}
+
 /* Another processor wrote the coming cells last, so start moving them here. */
 static __always_inline void weir_ring_prefetch(const struct weir_ring *ring,
 					       u64 position)
@@ -247,11 +254,7 @@ static __always_inline void weir_ring_prefetch(const struct weir_ring *ring,
 		prefetch(hold.data);
 }
 
-/*
- * A get and a put are each a look and then a swap, and any time may pass between
- * the two. A processor finishes a swap before it goes on to later loads, so the
- * fast paths take all their looks first.
- */
+/* A get and a put are each a look and then a swap, with any time between. */
 
 /* Looks for a cell at @position. One with more than @room bytes is -EMSGSIZE. */
 static __always_inline int weir_ring_sight(const struct weir_ring *ring,
@@ -273,10 +276,7 @@ static __always_inline int weir_ring_sight(const struct weir_ring *ring,
 	return hold->len > ring->map->msg_size ? -EUCLEAN : -EMSGSIZE;
 }
 
-/*
- * Takes a cell that was sighted for @owner, a state and a member. The positions
- * before it must be consumed.
- */
+/* Takes the cell that was sighted at the head for @owner, a state and a member. */
 static __always_inline bool weir_ring_claim(const struct weir_ring *ring,
 					    u64 position, u64 owner,
 					    struct weir_hold *hold)
@@ -301,17 +301,17 @@ static __always_inline int weir_ring_get_at(const struct weir_ring *ring,
 		return ret;
 	if (unlikely(weir_ring_is_deeper(ring, position)))
 		return WEIR_DEEPER;
-	weir_ring_prefetch(ring, position + WEIR_CELLS_AHEAD);
+	if (weir_ring_dwarfs(ring, WEIR_CELLS_AHEAD))
+		weir_ring_prefetch(ring, position + WEIR_CELLS_AHEAD);
 	return likely(weir_ring_claim(ring, position, owner, hold)) ?
 		       0 :
 		       WEIR_RACED;
 }
 
 /*
- * Appends a held cell where @probe found the ring unfilled. The positions before
- * it must be filled. Success is a full barrier, which pairs with the one in
- * weir_line_publish(): either the line sees the cell, or the caller then sees
- * WEIR_FLAG_WAKE. Failure leaves a stamp.
+ * Appends a held cell where @probe found the tail. Success is a full barrier,
+ * which pairs with the one in weir_line_publish(): either the line sees the cell,
+ * or the caller then sees WEIR_FLAG_WAKE. Failure leaves a stamp.
  */
 static __always_inline bool weir_ring_fill(const struct weir_ring *ring,
 					   struct weir_probe probe,
@@ -320,7 +320,8 @@ static __always_inline bool weir_ring_fill(const struct weir_ring *ring,
 	u64 position = probe.position;
 
 	/* The getters still share the coming entries, from the lap before. */
-	prefetchw(weir_ring_slot(ring, position + WEIR_ENTRIES_AHEAD));
+	if (weir_ring_dwarfs(ring, WEIR_ENTRIES_AHEAD))
+		prefetchw(weir_ring_slot(ring, position + WEIR_ENTRIES_AHEAD));
 	/* Pairs with the load of the word in weir_ring_probe(). */
 	smp_store_release(&hold->cell->word,
 			  weir_word(position, ring->id) |

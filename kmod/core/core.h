@@ -264,7 +264,7 @@ static inline u64 weir_core_word(struct weir_core *core, u32 index)
 	struct weir_hold hold;
 
 	weir_cell_locate(&core->map, weir_core_newest(core), index, &hold);
-	/* Pairs with the stamp in weir_ring_put(), and the barrier after it. */
+	/* Pairs with the stamp in weir_ring_fill(), and the barrier after it. */
 	return smp_load_acquire(&hold.cell->word);
 }
 

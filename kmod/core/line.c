@@ -53,7 +53,7 @@ static void weir_line_publish(struct weir_core *core, u32 flags)
 {
 	if (flags == core->flags)
 		return;
-	/* Each pairs with the compare-and-swap in weir_ring_put(). */
+	/* Each pairs with the compare-and-swap in weir_ring_fill(). */
 	smp_store_mb(core->flags, flags);
 	/* The same, for those who map the queue. */
 	smp_store_mb(core->map.header->flags, flags);
