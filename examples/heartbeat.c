@@ -53,7 +53,7 @@ int main(void)
 
 	must(weir_open(NULL, &weir));
 	must(weir_topic_create(weir, NULL, NULL, &topic));
-	fd = weir_queue_fd(weir_topic_queue(topic));
+	fd = weir_topic_fd(topic);
 	for (int i = 0; i < LISTENERS; i++)
 		must(weir_topic_subscribe(topic, NULL, &latest, &listeners[i]));
 

@@ -460,11 +460,14 @@ int weir_queue_pool(struct weir_queue *q, struct weir_pool **out);
 int weir_topic_create(struct weir *w, const char *name,
 		      const struct weir_queue_opts *opts,
 		      struct weir_topic **out);
-/* These three are as for queues. Closing leaves subscriptions open. */
+/* These six are as for queues. Closing leaves subscriptions open. */
 int weir_topic_open(struct weir *w, const char *name, unsigned int flags,
 		    struct weir_topic **out);
 int weir_topic_from_fd(struct weir *w, int fd, unsigned int flags,
 		       struct weir_topic **out);
+int weir_topic_fd(struct weir_topic *t);
+int weir_topic_set(struct weir_topic *t, const struct weir_settings *settings);
+int weir_topic_stat(struct weir_topic *t, struct weir_queue_stat *stat);
 void weir_topic_close(struct weir_topic *t);
 
 /* Every subscriber gets it, unless its own policy drops it; or none does. */
@@ -472,7 +475,7 @@ int weir_topic_publish(struct weir_topic *t, const void *data, size_t len,
 		       int64_t timeout_ns);
 /*
  * The topic as a queue that can only be sent to: for batches, buffers, futures,
- * io_uring, terminate, the descriptor, settings and counters. @t keeps it.
+ * io_uring and terminate. @t keeps it.
  */
 struct weir_queue *weir_topic_queue(struct weir_topic *t);
 

@@ -31,7 +31,9 @@ struct weir_usage {
 
 /*
  * What is charged to the caller's effective user, in all processes and name
- * spaces. -EOPNOTSUPP for a local context, which has no such limits.
+ * spaces. Inside a user namespace that a user other than root made, it is that
+ * user.
+ * -EOPNOTSUPP for a local context, which has no such limits.
  */
 int weir_user_usage(struct weir *w, struct weir_usage *usage);
 

@@ -49,68 +49,29 @@ int weir_host_alloc_payload(struct weir_request *req, u32 len)
 	return req->waiter.payload ? 0 : -ENOMEM;
 }
 
-/* Joining can give way to a signal, and only now can a door still try again. */
-static long admit_only(const struct weir_handle *handle, u32 op)
-{
-	struct weir_link *link = weir_call_admit(handle, op);
-
-	if (IS_ERR(link))
-		return PTR_ERR(link);
-	weir_link_put(link);
-	return WEIR_PARKED;
-}
-
-/*
- * Most requests need not wait, and then cost no more than an ioctl. Returns the
- * result, or WEIR_PARKED if the door must go on to weir_async_start().
- */
-long weir_async_try(const struct weir_handle *handle, u32 op,
-		    const struct weir_io *io)
-{
-	const struct weir_op *info = weir_op_find(op);
-	struct weir_io now = *io;
-	long ret;
-
-	if (op == WEIR_OP_TERMINATE)
-		return admit_only(handle, op);
-	if (!info || !info->waits || io->deadline_ns <= WEIR_DEADLINE_NOW)
-		return weir_call(handle, op, io);
-	now.deadline_ns = WEIR_DEADLINE_NOW;
-	ret = weir_call(handle, op, &now);
-	return ret == -EAGAIN ? WEIR_PARKED : ret;
-}
-
-/* @async is zeroed. From here on it can be revoked, and must be destroyed. */
-void weir_async_init(struct weir_async *async, const struct weir_handle *handle,
-		     void (*wake)(struct weir_waiter *waiter))
-{
-	async->req.core = &weir_object_get(handle->object)->core;
-	async->req.waiter.wake = wake;
-}
-
 /* After WEIR_PARKED the request may complete, and be freed, at any moment. */
-long weir_async_start(struct weir_async *async,
-		      const struct weir_handle *handle, u32 op,
-		      const struct weir_io *io, u64 tag)
+static long start(struct weir_errand *errand, struct weir_link *link)
 {
+	const struct weir_handle *handle = errand->handle;
 	struct weir_core *core = &handle->object->core;
-	struct weir_quota *quota = weir_quota_get(WEIR_REQUESTS);
-	struct weir_link *link;
+	struct weir_async *async = errand->create(errand);
+	struct weir_quota *quota;
 	long ret;
 
+	if (!async)
+		return -ENOMEM;
+	errand->async = async;
+	quota = weir_quota_get(WEIR_REQUESTS);
 	if (IS_ERR(quota))
 		return PTR_ERR(quota);
 	async->quota = quota;
-	link = weir_call_admit(handle, op);
-	if (IS_ERR(link))
-		return PTR_ERR(link);
 
 	mutex_lock(&core->lock);
-	weir_request_init(&async->req, core, op, io, link->member->id,
-			  weir_handle_may_map(handle));
+	weir_request_init(&async->req, core, errand->op, &errand->io,
+			  link->member->id, weir_handle_may_map(handle));
 	async->req.link = link;
 	async->req.waiter.async = true;
-	async->tag = tag;
+	async->tag = errand->tag;
 	async->link = link;
 	rb_add(&async->link_node, &link->requests, tag_less);
 	mutex_unlock(&core->lock);
@@ -121,8 +82,48 @@ long weir_async_start(struct weir_async *async,
 		detach(async);
 		mutex_unlock(&core->lock);
 	}
+	return ret;
+}
+
+/*
+ * Returns the result, or WEIR_PARKED. Most errands need not wait, and then cost
+ * no more than an ioctl. After a result, the door must destroy any errand->async.
+ */
+long weir_async_call(struct weir_errand *errand)
+{
+	const struct weir_op *info = weir_op_find(errand->op);
+	bool terminates = errand->op == WEIR_OP_TERMINATE;
+	struct weir_link *link;
+	long ret = -EAGAIN;
+
+	errand->async = NULL;
+	weir_call_host_deadline(&errand->io);
+	if (!terminates && (!info || !info->waits ||
+			    errand->io.deadline_ns <= WEIR_DEADLINE_NOW))
+		return weir_call(errand->handle, errand->op, &errand->io);
+
+	link = weir_call_admit(errand->handle, errand->op);
+	if (IS_ERR(link))
+		return PTR_ERR(link);
+	if (!terminates) {
+		struct weir_io now = errand->io;
+
+		now.deadline_ns = WEIR_DEADLINE_NOW;
+		ret = weir_call_admitted(errand->handle, link, errand->op,
+					 &now);
+	}
+	if (ret == -EAGAIN)
+		ret = start(errand, link);
 	weir_link_put(link);
 	return ret;
+}
+
+/* @async is zeroed. From here on it can be revoked, and must be destroyed. */
+void weir_async_init(struct weir_async *async, const struct weir_handle *handle,
+		     void (*wake)(struct weir_waiter *waiter))
+{
+	async->req.core = &weir_object_get(handle->object)->core;
+	async->req.waiter.wake = wake;
 }
 
 /* io_uring's own threads run task work after they have dequeued the signal. */

@@ -111,18 +111,12 @@ static noinline long sleep_in_line(struct sleeper *sleeper)
 	return -EINTR;
 }
 
-static __always_inline long call(const struct weir_handle *handle, u32 op,
-				 const struct weir_io *io)
+static __always_inline long run(const struct weir_handle *handle,
+				struct weir_link *link, u32 op,
+				const struct weir_io *io)
 {
 	struct sleeper sleeper __uninitialized;
-	struct weir_link *link;
 	long ret;
-
-	if (unlikely(op == WEIR_OP_CANCEL))
-		return weir_async_cancel(handle, io);
-	link = admit(handle, op);
-	if (IS_ERR(link))
-		return PTR_ERR(link);
 
 	weir_request_init(&sleeper.req, &handle->object->core, op, io,
 			  link->member->id, weir_handle_may_map(handle));
@@ -132,8 +126,29 @@ static __always_inline long call(const struct weir_handle *handle, u32 op,
 	sleeper.woken = false;
 
 	ret = weir_request_run(&sleeper.req);
-	if (ret == WEIR_PARKED)
-		ret = sleep_in_line(&sleeper);
+	return ret == WEIR_PARKED ? sleep_in_line(&sleeper) : ret;
+}
+
+/* For a caller that has @link from weir_call_admit(). */
+long weir_call_admitted(const struct weir_handle *handle,
+			struct weir_link *link, u32 op,
+			const struct weir_io *io)
+{
+	return run(handle, link, op, io);
+}
+
+static __always_inline long call(const struct weir_handle *handle, u32 op,
+				 const struct weir_io *io)
+{
+	struct weir_link *link;
+	long ret;
+
+	if (unlikely(op == WEIR_OP_CANCEL))
+		return weir_async_cancel(handle, io);
+	link = admit(handle, op);
+	if (IS_ERR(link))
+		return PTR_ERR(link);
+	ret = run(handle, link, op, io);
 	weir_link_put(link);
 	return ret;
 }

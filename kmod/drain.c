@@ -292,16 +292,19 @@ static int copy_path(char __user *user, u32 size, const char *path)
 /* It does without the drain's lock, which a slow disk may keep for long. */
 static int drain_stat(struct weir_object *object, void __user *user)
 {
-	char *buffer __free(kfree) = kmalloc(PATH_MAX, GFP_KERNEL_ACCOUNT);
+	char *buffer __free(kfree) = NULL;
 	struct weir_ioc_drain_stat stat;
 	struct weir_drain *drain;
 	const char *path;
 	int ret = 0;
 
-	if (!buffer)
-		return -ENOMEM;
 	if (copy_from_user(&stat, user, sizeof(stat)))
 		return -EFAULT;
+	if (stat.path_size) {
+		buffer = kmalloc(PATH_MAX, GFP_KERNEL_ACCOUNT);
+		if (!buffer)
+			return -ENOMEM;
+	}
 	drain = lock_drain(object);
 	if (IS_ERR(drain))
 		return PTR_ERR(drain);
@@ -316,10 +319,10 @@ static int drain_stat(struct weir_object *object, void __user *user)
 	stat.bytes = READ_ONCE(drain->bytes);
 	stat.syncs = READ_ONCE(drain->syncs);
 	stat.errors = READ_ONCE(drain->errors);
-	path = path_of(drain, buffer);
+	path = buffer ? path_of(drain, buffer) : NULL;
 	mutex_unlock(&object->drain_lock);
 
-	if (stat.path_size)
+	if (buffer)
 		ret = copy_path(u64_to_user_ptr(stat.path), stat.path_size,
 				path);
 	if (!ret && copy_to_user(user, &stat, sizeof(stat)))

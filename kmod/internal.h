@@ -292,8 +292,7 @@ struct weir_member {
 	struct pid *tgid;
 	u32 links;
 	u32 roles; /* WEIR_ACCESS_*; also read without the lock */
-	bool may_read; /* it has had a handle that can map a pool */
-	bool may_write; /* and one that can map for writing */
+	u32 view; /* the most access of a handle of its that can map a pool */
 };
 
 /*
@@ -324,7 +323,7 @@ struct weir_link {
 
 static inline bool weir_link_may_write(const struct weir_link *link)
 {
-	return READ_ONCE(link->member->may_write);
+	return READ_ONCE(link->member->view) == WEIR_ACCESS_ALL;
 }
 
 struct weir_link *weir_link_find(const struct weir_handle *handle);
@@ -386,6 +385,9 @@ void weir_repair(struct weir_core *core, u32 member);
 /* call.c: from a door to the dispatcher */
 
 struct weir_link *weir_call_admit(const struct weir_handle *handle, u32 op);
+long weir_call_admitted(const struct weir_handle *handle,
+			struct weir_link *link, u32 op,
+			const struct weir_io *io);
 long weir_call(const struct weir_handle *handle, u32 op,
 	       const struct weir_io *io);
 long weir_call_ioctl(const struct weir_handle *handle, u32 op,
@@ -405,11 +407,18 @@ struct weir_async {
 	size_t charged;
 };
 
-long weir_async_try(const struct weir_handle *handle, u32 op,
-		    const struct weir_io *io);
-long weir_async_start(struct weir_async *async,
-		      const struct weir_handle *handle, u32 op,
-		      const struct weir_io *io, u64 tag);
+/* What an asynchronous door has been asked to do. */
+struct weir_errand {
+	const struct weir_handle *handle;
+	struct weir_io io; /* with a deadline on the caller's clock */
+	u64 tag;
+	u32 op;
+	/* Once it may have to wait: allocates, and calls weir_async_init(). */
+	struct weir_async *(*create)(struct weir_errand *errand);
+	struct weir_async *async; /* what that made, or NULL */
+};
+
+long weir_async_call(struct weir_errand *errand);
 void weir_async_init(struct weir_async *async, const struct weir_handle *handle,
 		     void (*wake)(struct weir_waiter *waiter));
 long weir_async_finish(struct weir_async *async, bool caller_is_gone);

@@ -52,7 +52,7 @@ u32 weir_host_enter_pool(struct weir_core *pool, void **cookie)
 	struct weir_link *link = link_find(weir_object_of(pool), NULL);
 
 	/* A kernel task's checksums would tell it what a buffer holds. */
-	if (link && !READ_ONCE(link->member->may_read)) {
+	if (link && !READ_ONCE(link->member->view)) {
 		weir_link_put(link);
 		link = NULL;
 	}
@@ -223,9 +223,8 @@ static noinline struct weir_link *link_create(const struct weir_handle *handle)
 		return link;
 	}
 	if (handle->access & WEIR_ACCESS_RECV)
-		WRITE_ONCE(link->member->may_read, true);
-	if (handle->access == WEIR_ACCESS_ALL)
-		WRITE_ONCE(link->member->may_write, true);
+		WRITE_ONCE(link->member->view,
+			   link->member->view | handle->access);
 	list_add(&link->object_node, &object->links);
 	spin_lock(&live_links_lock);
 	hash_add_rcu(live_links, &link->hash_node, link_key(object, link->mm));

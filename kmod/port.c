@@ -176,26 +176,26 @@ int weir_port_create(void)
 	return weir_install_fd(file);
 }
 
-static long park(struct port *port, const struct weir_handle *handle,
-		 const struct weir_ioc_submit *args)
-{
-	struct port_request *request;
-	long ret;
+struct port_errand {
+	struct weir_errand errand;
+	struct port *port;
+};
 
-	request = kzalloc(sizeof(*request), GFP_KERNEL_ACCOUNT);
+static struct weir_async *create_request(struct weir_errand *errand)
+{
+	struct port *port =
+		container_of(errand, struct port_errand, errand)->port;
+	struct port_request *request =
+		kzalloc(sizeof(*request), GFP_KERNEL_ACCOUNT);
+
 	if (!request)
-		return -ENOMEM;
-	weir_async_init(&request->async, handle, wake_request);
+		return NULL;
+	weir_async_init(&request->async, errand->handle, wake_request);
 	request->port = port;
 	spin_lock(&port->lock);
 	list_add_tail(&request->node, &port->parked);
 	spin_unlock(&port->lock);
-
-	ret = weir_async_start(&request->async, handle, args->op, &args->io,
-			       args->tag);
-	if (ret != WEIR_PARKED)
-		free_request(request);
-	return ret;
+	return &request->async;
 }
 
 /* Returns the operation's result, or -EINPROGRESS if the port will have it. */
@@ -203,7 +203,7 @@ long weir_port_submit(const struct weir_handle *handle,
 		      const struct weir_ioc_submit __user *user)
 {
 	struct weir_ioc_submit args;
-	struct port *port;
+	struct port_errand door;
 	long ret;
 
 	if (copy_from_user(&args, user, sizeof(args)))
@@ -212,11 +212,20 @@ long weir_port_submit(const struct weir_handle *handle,
 	CLASS(fd, target)(args.port_fd);
 	if (!fd_file(target) || fd_file(target)->f_op != &port_fops)
 		return -EBADF;
-	port = fd_file(target)->private_data;
-	if (port->mm != current->mm)
+	door.port = fd_file(target)->private_data;
+	if (door.port->mm != current->mm)
 		return -EPERM;
 
-	weir_call_host_deadline(&args.io);
-	ret = weir_async_try(handle, args.op, &args.io);
-	return ret == WEIR_PARKED ? park(port, handle, &args) : ret;
+	door.errand = (struct weir_errand){
+		.handle = handle,
+		.io = args.io,
+		.tag = args.tag,
+		.op = args.op,
+		.create = create_request,
+	};
+	ret = weir_async_call(&door.errand);
+	if (ret != WEIR_PARKED && door.errand.async)
+		free_request(container_of(door.errand.async,
+					  struct port_request, async));
+	return ret;
 }

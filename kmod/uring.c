@@ -60,13 +60,33 @@ static void read_sqe(const struct io_uring_sqe *sqe, struct weir_io *io)
 	       sizeof(words));
 }
 
+struct uring_errand {
+	struct weir_errand errand;
+	struct io_uring_cmd *cmd;
+	unsigned int issue_flags;
+};
+
+static struct weir_async *create_request(struct weir_errand *errand)
+{
+	struct uring_errand *door =
+		container_of(errand, struct uring_errand, errand);
+	struct uring_request *request =
+		kzalloc(sizeof(*request), GFP_KERNEL_ACCOUNT);
+
+	if (!request)
+		return NULL;
+	weir_async_init(&request->async, errand->handle, wake_request);
+	request->cmd = door->cmd;
+	*request_of(door->cmd) = request;
+	/* Now, since it could complete as soon as it has parked. */
+	io_uring_cmd_mark_cancelable(door->cmd, door->issue_flags);
+	return &request->async;
+}
+
 int weir_uring_cmd(struct io_uring_cmd *cmd, unsigned int issue_flags)
 {
-	const struct weir_handle *handle = cmd->file->private_data;
-	struct uring_request *request;
-	struct weir_io io;
+	struct uring_errand door __uninitialized;
 	long ret;
-	u64 tag;
 
 	if (issue_flags & IO_URING_F_CANCEL) {
 		weir_async_revoke(&(*request_of(cmd))->async);
@@ -75,36 +95,25 @@ int weir_uring_cmd(struct io_uring_cmd *cmd, unsigned int issue_flags)
 	if (cmd->flags & IORING_URING_CMD_MASK)
 		return -EINVAL;
 
-	read_sqe(cmd->sqe, &io);
-	tag = READ_ONCE(cmd->sqe->user_data);
-	weir_call_host_deadline(&io);
+	door.errand.handle = cmd->file->private_data;
+	read_sqe(cmd->sqe, &door.errand.io);
+	door.errand.tag = READ_ONCE(cmd->sqe->user_data);
+	door.errand.op = cmd->cmd_op;
+	door.errand.create = create_request;
+	door.cmd = cmd;
+	door.issue_flags = issue_flags;
 
-	ret = weir_async_try(handle, cmd->cmd_op, &io);
+	ret = weir_async_call(&door.errand);
+	if (door.errand.async) {
+		if (ret != WEIR_PARKED)
+			complete_request(*request_of(cmd), ret, issue_flags);
+		return -EIOCBQUEUED;
+	}
 	if (ret == -EAGAIN) {
 		/* Returned, it would make io_uring try again from a thread. */
 		weir_uring_done(cmd, ret, issue_flags);
 		return -EIOCBQUEUED;
 	}
 	/* A signal got in the way of a first use; io_uring's threads get none. */
-	if (ret == -ERESTARTNOINTR)
-		return -EAGAIN;
-	if (ret != WEIR_PARKED)
-		return ret;
-
-	request = kzalloc(sizeof(*request), GFP_KERNEL_ACCOUNT);
-	if (!request)
-		return -ENOMEM;
-	weir_async_init(&request->async, handle, wake_request);
-	request->cmd = cmd;
-	*request_of(cmd) = request;
-	/* Now, since it could complete as soon as it has parked. */
-	io_uring_cmd_mark_cancelable(cmd, issue_flags);
-
-	ret = weir_async_start(&request->async, handle, cmd->cmd_op, &io, tag);
-	/* It had to join again, so the member of the first try has gone. */
-	if (ret == -ERESTARTNOINTR)
-		ret = -ECANCELED;
-	if (ret != WEIR_PARKED)
-		complete_request(request, ret, issue_flags);
-	return -EIOCBQUEUED;
+	return ret == -ERESTARTNOINTR ? -EAGAIN : ret;
 }

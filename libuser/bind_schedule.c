@@ -233,8 +233,7 @@ int weir_watch_bind_schedule(struct weir_watch *watch, const char *name,
 		return weir_fail(-EINVAL, "the job to bind is null");
 	if (!ret && fallback)
 		ret = weir_trigger_check(fallback) ?:
-			      weir_sized_in(&known, sizeof(known), fallback,
-					    fallback->size);
+			      weir_opts_in(&known, fallback);
 	if (ret)
 		return ret;
 	b = calloc(1, sizeof(*b));

@@ -46,10 +46,10 @@ static int open_pool(struct weir_queue *q)
 {
 	struct weir_ioc_stat stat;
 	struct weir_pool *pool;
-	int ret = weir_handle_call(q, WEIR_IOC_STAT, (uintptr_t)&stat);
+	int ret = weir_stat_fetch(q, &stat);
 
 	if (ret)
-		return weir_fail_errno(ret);
+		return ret;
 	if (!stat.pool[0])
 		return weir_fail(
 			-ENOLINK,

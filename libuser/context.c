@@ -40,25 +40,6 @@ u64 weir_epoch_begin(void)
 	return try_cmpxchg(weir_epoch_word, &epoch, fresh) ? fresh : epoch;
 }
 
-/* Reads a size-prefixed structure, from an older or a newer program. */
-int weir_sized_in(void *to, size_t size, const void *from, size_t from_size)
-{
-	if (from_size < sizeof(u64) || from_size > 4096)
-		return weir_fail(
-			-EINVAL,
-			"the size field is %zu: set it to the size of its structure",
-			from_size);
-	for (size_t i = size; i < from_size; i++) {
-		if (((const u8 *)from)[i])
-			return weir_fail(
-				-E2BIG,
-				"the structure sets fields that this library is too old to know");
-	}
-	memset(to, 0, size);
-	memcpy(to, from, min(size, from_size));
-	return 0;
-}
-
 static int context_create(int fd, struct weir **out)
 {
 	struct weir *w;

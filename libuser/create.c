@@ -179,7 +179,7 @@ int weir_create(struct weir *w, const char *name, u32 type,
 				      .access = WEIR_ACCESS_ALL,
 				      .type = type };
 	struct recipe recipe = { .topic = topic };
-	struct weir_queue_opts known = {};
+	struct weir_queue_opts known;
 	struct weir_queue *q;
 	int ret = 0;
 
@@ -188,8 +188,8 @@ int weir_create(struct weir *w, const char *name, u32 type,
 	if (name)
 		ret = w->local ? weir_fail_local("names") :
 				 weir_name_arg(recipe.args.name, name);
-	if (!ret && opts)
-		ret = weir_sized_in(&known, sizeof(known), opts, opts->size);
+	if (!ret)
+		ret = weir_opts_in(&known, opts);
 	if (ret)
 		return ret;
 	if (known.flags & ~CREATE_FLAGS)

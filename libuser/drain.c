@@ -50,10 +50,8 @@ static int call(struct weir_queue *q, unsigned int cmd, void *arg)
 int weir_drain_start(struct weir_queue *q, int fd,
 		     const struct weir_drain_opts *opts)
 {
-	struct weir_drain_opts known = {};
-	int ret =
-		opts ? weir_sized_in(&known, sizeof(known), opts, opts->size) :
-		       0;
+	struct weir_drain_opts known;
+	int ret = weir_opts_in(&known, opts);
 
 	if (ret)
 		return ret;
@@ -107,13 +105,12 @@ int weir_drain_stat(struct weir_queue *q, struct weir_drain_stat *stat)
 		.path = (uintptr_t)known.path,
 		.path_size = sizeof(known.path),
 	};
-	int ret = weir_check_stat_size((u32 *)stat);
+	int ret = weir_stat_check(stat);
 
 	if (!ret)
 		ret = call(q, WEIR_IOC_DRAIN_STAT, &in);
 	if (ret)
 		return ret;
-	known.size = min(stat->size, sizeof(known));
 	known.flags = in.flags;
 	known.sync_ns = in.sync_ns;
 	if (in.ended)
@@ -127,6 +124,6 @@ int weir_drain_stat(struct weir_queue *q, struct weir_drain_stat *stat)
 	known.bytes = in.bytes;
 	known.syncs = in.syncs;
 	known.errors = in.errors;
-	memcpy(stat, &known, known.size);
+	weir_stat_out(stat, &known);
 	return 0;
 }

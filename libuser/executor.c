@@ -142,11 +142,8 @@ int weir_executor_set(struct weir_executor *ex,
 {
 	struct weir_executor_settings known;
 	struct weir_ioc_crew_change change;
-	int ret;
+	int ret = weir_sized_in(&known, settings, "the settings are");
 
-	if (!settings)
-		return weir_fail(-EINVAL, "the settings are null");
-	ret = weir_sized_in(&known, sizeof(known), settings, settings->size);
 	if (ret)
 		return ret;
 	if (known.reserved)
@@ -174,8 +171,7 @@ int weir_executor_count(struct weir_executor *ex,
 {
 	struct weir_ioc_crew_stat crew;
 	struct weir_ioc_stat in;
-	int ret = weir_executor_crew(ex, &crew) ?:
-			  weir_stat_fetch(ex->q, &stat->size, &in);
+	int ret = weir_executor_crew(ex, &crew) ?: weir_stat_fetch(ex->q, &in);
 
 	if (ret)
 		return ret;
@@ -221,13 +217,12 @@ int weir_executor_stat(struct weir_executor *ex,
 		.payload_size = ex->crew.payload_size,
 		.reply_size = ex->crew.reply_size,
 	};
-	int ret = weir_check_stat_size((u32 *)stat);
+	int ret = weir_stat_check(stat);
 
 	if (ret)
 		return ret;
-	known.size = min(stat->size, sizeof(known));
 	ret = ex->ops->stat(ex, &known);
 	if (!ret)
-		memcpy(stat, &known, known.size);
+		weir_stat_out(stat, &known);
 	return ret;
 }

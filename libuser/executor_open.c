@@ -32,7 +32,7 @@ static int read_opts(struct weir *w, const struct weir_executor_opts *opts,
 	*base = (struct weir_executor){ .w = w, .epoch = weir_epoch() };
 	if (!out)
 		return weir_fail(-EINVAL, "the result pointer is null");
-	ret = opts ? weir_sized_in(known, sizeof(*known), opts, opts->size) : 0;
+	ret = weir_opts_in(known, opts);
 	if (ret)
 		return ret;
 	if (known->flags & ~KNOWN_FLAGS)

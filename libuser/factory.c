@@ -107,12 +107,11 @@ int weir_factory_stat(struct weir_factory *factory,
 		      struct weir_objects_stat *stat)
 {
 	mutex_lock(&factory->lock);
-	known->size = min(stat->size, sizeof(*known));
 	known->error = factory->error;
 	known->created = factory->created;
 	known->destroyed = factory->destroyed;
 	known->failures = factory->failures;
 	mutex_unlock(&factory->lock);
-	memcpy(stat, known, known->size);
+	weir_stat_out(stat, known);
 	return 0;
 }

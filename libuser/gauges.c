@@ -14,7 +14,7 @@ int weir_queue_gauges(struct weir_queue *q, struct weir_gauges *gauges)
 {
 	struct weir_ioc_gauges in;
 	struct weir_gauges known;
-	int ret = weir_check_stat_size((u32 *)gauges);
+	int ret = weir_stat_check(gauges);
 
 	if (ret)
 		return ret;
@@ -22,14 +22,13 @@ int weir_queue_gauges(struct weir_queue *q, struct weir_gauges *gauges)
 	if (ret)
 		return weir_fail_errno(ret);
 	known = (struct weir_gauges){
-		.size = min(gauges->size, sizeof(known)),
 		.peak = in.peak,
 		.received = in.received,
 		.oldest_ns = in.oldest_ns,
 		.senders = convert_waits(&in.waits[WEIR_SENDERS]),
 		.receivers = convert_waits(&in.waits[WEIR_RECEIVERS]),
 	};
-	memcpy(gauges, &known, known.size);
+	weir_stat_out(gauges, &known);
 	return 0;
 }
 

@@ -9,6 +9,8 @@
 #include <weir/config.h>
 #include <weir/ring.h>
 
+#include "sized.h"
+
 /* For values that pass between the caller and the core with no translation. */
 #define SAME(ours, theirs) static_assert(!((ours) - (theirs)), #ours)
 
@@ -64,7 +66,6 @@ int weir_fail_name(int error, const char *noun, const char *name);
 const char *weir_noun(u32 type);
 int weir_open_name(struct weir *w, const char *name, const char *noun,
 		   u32 access);
-int weir_sized_in(void *to, size_t size, const void *from, size_t from_size);
 
 /* Leaves errno alone, for the sake of signal handlers. */
 static inline long weir_ioctl(int fd, unsigned int cmd, uintptr_t arg)
@@ -254,19 +255,9 @@ int weir_create(struct weir *w, const char *name, u32 type,
 
 /* queue.c */
 
-/* @size is the first field of the caller's structure. */
-static inline int weir_check_stat_size(const u32 *size)
-{
-	if (size && *size >= sizeof(u64))
-		return 0;
-	return weir_fail(-EINVAL,
-			 "set the size field to the size of its structure");
-}
-
 int weir_handle_change(struct weir_queue *q, unsigned int cmd,
 		       const void *change);
-int weir_stat_fetch(struct weir_queue *q, const u32 *size,
-		    struct weir_ioc_stat *stat);
+int weir_stat_fetch(struct weir_queue *q, struct weir_ioc_stat *stat);
 u32 weir_stat_flags(struct weir_queue *q, const struct weir_ioc_stat *stat);
 
 /* bound.c */

@@ -7,11 +7,9 @@
 int weir_pool_create(struct weir *w, const char *name,
 		     const struct weir_pool_opts *opts, struct weir_pool **out)
 {
-	struct weir_pool_opts known = {};
+	struct weir_pool_opts known;
 	struct weir_queue_opts general;
-	int ret =
-		opts ? weir_sized_in(&known, sizeof(known), opts, opts->size) :
-		       0;
+	int ret = weir_opts_in(&known, opts);
 
 	if (ret)
 		return ret;
@@ -210,12 +208,11 @@ int weir_pool_stat(struct weir_pool *p, struct weir_pool_stat *stat)
 {
 	struct weir_pool_stat known;
 	struct weir_ioc_stat in;
-	int ret = weir_stat_fetch(&p->handle, (u32 *)stat, &in);
+	int ret = weir_stat_check(stat) ?: weir_stat_fetch(&p->handle, &in);
 
 	if (ret)
 		return ret;
 	known = (struct weir_pool_stat){
-		.size = min(stat->size, sizeof(known)),
 		.flags = weir_stat_flags(&p->handle, &in),
 		.uid = in.uid,
 		.gid = in.gid,
@@ -234,6 +231,6 @@ int weir_pool_stat(struct weir_pool *p, struct weir_pool_stat *stat)
 		.reclaimed = in.reclaimed,
 	};
 	memcpy(known.name, in.name, sizeof(known.name));
-	memcpy(stat, &known, known.size);
+	weir_stat_out(stat, &known);
 	return 0;
 }

@@ -82,11 +82,8 @@ int weir_queue_set(struct weir_queue *q, const struct weir_settings *settings)
 {
 	struct weir_settings known;
 	struct weir_ioc_change change;
-	int ret;
+	int ret = weir_sized_in(&known, settings, "the settings are");
 
-	if (!settings)
-		return weir_fail(-EINVAL, "the settings are null");
-	ret = weir_sized_in(&known, sizeof(known), settings, settings->size);
 	if (ret)
 		return ret;
 	change = (struct weir_ioc_change){
@@ -101,14 +98,10 @@ int weir_queue_set(struct weir_queue *q, const struct weir_settings *settings)
 		       weir_handle_change(q, WEIR_IOC_CHANGE, &change);
 }
 
-int weir_stat_fetch(struct weir_queue *q, const u32 *size,
-		    struct weir_ioc_stat *stat)
+int weir_stat_fetch(struct weir_queue *q, struct weir_ioc_stat *stat)
 {
-	int ret = weir_check_stat_size(size);
+	int ret = weir_handle_call(q, WEIR_IOC_STAT, (uintptr_t)stat);
 
-	if (ret)
-		return ret;
-	ret = weir_handle_call(q, WEIR_IOC_STAT, (uintptr_t)stat);
 	return ret ? weir_fail_errno(ret) : 0;
 }
 
@@ -123,12 +116,11 @@ int weir_queue_stat(struct weir_queue *q, struct weir_queue_stat *stat)
 {
 	struct weir_queue_stat known;
 	struct weir_ioc_stat in;
-	int ret = weir_stat_fetch(q, (u32 *)stat, &in);
+	int ret = weir_stat_check(stat) ?: weir_stat_fetch(q, &in);
 
 	if (ret)
 		return ret;
 	known = (struct weir_queue_stat){
-		.size = min(stat->size, sizeof(known)),
 		.flags = weir_stat_flags(q, &in),
 		.uid = in.uid,
 		.gid = in.gid,
@@ -165,6 +157,6 @@ int weir_queue_stat(struct weir_queue *q, struct weir_queue_stat *stat)
 	memcpy(known.dead_letter, in.dead_letter, sizeof(known.dead_letter));
 	memcpy(known.pool, in.pool, sizeof(known.pool));
 	memcpy(known.topic, in.topic, sizeof(known.topic));
-	memcpy(stat, &known, known.size);
+	weir_stat_out(stat, &known);
 	return 0;
 }

@@ -202,7 +202,7 @@ void weir_recycler_close(struct weir_recycler *r)
 static int read_opts(const struct weir_recycler_opts *opts,
 		     struct weir_recycler_opts *known)
 {
-	int ret = weir_sized_in(known, sizeof(*known), opts, opts->size);
+	int ret = weir_opts_in(known, opts);
 
 	if (ret)
 		return ret;
@@ -280,7 +280,7 @@ int weir_recycler_stat(struct weir_recycler *r, struct weir_objects_stat *stat)
 
 	if (is_forked(r))
 		return weir_factory_fail(&r->factory, -EOPNOTSUPP);
-	if (weir_check_stat_size((u32 *)stat))
+	if (weir_stat_check(stat))
 		return -EINVAL;
 	for (u32 i = 0; i < r->opts.capacity; i++) {
 		known.ready += weir_slot_state(&r->slots[i]) == WEIR_SLOT_IDLE;

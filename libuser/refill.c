@@ -125,7 +125,7 @@ int weir_refill_create(const struct weir_refill_opts *opts,
 	if (!opts || !out)
 		return weir_fail(-EINVAL,
 				 "the options or the result pointer are null");
-	ret = weir_sized_in(&known, sizeof(known), opts, opts->size);
+	ret = weir_opts_in(&known, opts);
 	if (ret)
 		return ret;
 	if (known.producers > MAX_PRODUCERS)
@@ -196,7 +196,7 @@ int weir_refill_stat(struct weir_refill *r, struct weir_objects_stat *stat)
 {
 	struct weir_objects_stat known = {};
 	struct weir_ioc_stat in;
-	int ret = weir_stat_fetch(r->queue, (u32 *)stat, &in);
+	int ret = weir_stat_check(stat) ?: weir_stat_fetch(r->queue, &in);
 
 	if (ret)
 		return ret;

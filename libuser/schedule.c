@@ -367,8 +367,7 @@ void weir_schedule_describe(const struct weir_schedule *job,
 int weir_schedule_stat(struct weir_schedule *job,
 		       struct weir_schedule_stat *stat)
 {
-	int ret = job_check(job) ?:
-			  weir_check_stat_size(stat ? &stat->size : NULL);
+	int ret = job_check(job) ?: weir_stat_check(stat);
 	struct weir_schedule_stat known;
 
 	if (ret)
@@ -376,7 +375,6 @@ int weir_schedule_stat(struct weir_schedule *job,
 	mutex_lock(&job->s->lock);
 	weir_schedule_describe(job, &known);
 	mutex_unlock(&job->s->lock);
-	known.size = min(stat->size, sizeof(known));
-	memcpy(stat, &known, known.size);
+	weir_stat_out(stat, &known);
 	return 0;
 }

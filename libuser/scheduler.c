@@ -28,11 +28,8 @@ void weir_scheduler_put(struct weir_scheduler *s)
 static int read_opts(const struct weir_scheduler_opts *given,
 		     struct weir_scheduler_opts *opts)
 {
-	int ret;
+	int ret = weir_opts_in(opts, given);
 
-	*opts = (struct weir_scheduler_opts){};
-	ret = given ? weir_sized_in(opts, sizeof(*opts), given, given->size) :
-		      0;
 	if (ret)
 		return ret;
 	if (opts->flags & ~WEIR_MANUAL_CLOCK || opts->reserved)

@@ -66,11 +66,8 @@ int weir_timer_add(int fd, const char *name, const struct weir_timer_opts *opts)
 {
 	struct weir_timer_opts known;
 	struct weir_ioc_timer args;
-	int ret;
+	int ret = weir_sized_in(&known, opts, "the options are");
 
-	if (!opts)
-		return weir_fail(-EINVAL, "the options are null");
-	ret = weir_sized_in(&known, sizeof(known), opts, opts->size);
 	if (ret)
 		return ret;
 	if (known.flags & ~WEIR_TIMER_REPLACE)
@@ -111,7 +108,6 @@ static void stat_out(struct weir_timer_stat *stat,
 		     const struct weir_ioc_timer_stat *in)
 {
 	struct weir_timer_stat known = {
-		.size = min(stat->size, sizeof(known)),
 		.uid = in->uid,
 		.len = in->timer.len,
 		.next_ns = in->timer.due_ns,
@@ -124,7 +120,7 @@ static void stat_out(struct weir_timer_stat *stat,
 
 	memcpy(known.name, in->timer.name, sizeof(known.name));
 	memcpy(known.task, in->timer.task, sizeof(known.task));
-	memcpy(stat, &known, known.size);
+	weir_stat_out(stat, &known);
 }
 
 int weir_timer_stat(int fd, const char *name, struct weir_timer_stat *stat,
@@ -133,7 +129,7 @@ int weir_timer_stat(int fd, const char *name, struct weir_timer_stat *stat,
 	struct weir_ioc_timer_stat in = {
 		.timer = { .data = (uintptr_t)data, .len = weir_narrow(size) },
 	};
-	int ret = weir_check_stat_size((u32 *)stat);
+	int ret = weir_stat_check(stat);
 
 	if (!ret)
 		ret = command(fd, WEIR_IOC_TIMER_STAT, name, &in.timer);
@@ -148,7 +144,7 @@ int weir_timer_next(int fd, struct weir_timer_stat *stat, void *data,
 	struct weir_ioc_timer_stat in = {
 		.timer = { .data = (uintptr_t)data, .len = weir_narrow(size) },
 	};
-	int ret = fd < 0 ? fd : weir_check_stat_size((u32 *)stat);
+	int ret = fd < 0 ? fd : weir_stat_check(stat);
 
 	if (!ret && stat->size < offsetof(struct weir_timer_stat, task))
 		ret = weir_fail(-EINVAL,

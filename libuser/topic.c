@@ -21,6 +21,21 @@ int weir_topic_from_fd(struct weir *w, int fd, unsigned int flags,
 	return weir_handle_from_fd(w, fd, WEIR_TYPE_TOPIC, flags, out);
 }
 
+int weir_topic_fd(struct weir_topic *t)
+{
+	return weir_queue_fd(&t->handle);
+}
+
+int weir_topic_set(struct weir_topic *t, const struct weir_settings *settings)
+{
+	return weir_queue_set(&t->handle, settings);
+}
+
+int weir_topic_stat(struct weir_topic *t, struct weir_queue_stat *stat)
+{
+	return weir_queue_stat(&t->handle, stat);
+}
+
 void weir_topic_close(struct weir_topic *t)
 {
 	if (t)

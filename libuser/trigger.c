@@ -42,11 +42,8 @@ static int plan_read(const struct weir_trigger *given, struct weir_trigger *t,
 		     struct weir_timing *plan)
 {
 	unsigned int fields;
-	int ret;
+	int ret = weir_sized_in(t, given, "the trigger is");
 
-	if (!given)
-		return weir_fail(-EINVAL, "the trigger is null");
-	ret = weir_sized_in(t, sizeof(*t), given, given->size);
 	if (ret)
 		return ret;
 	if (t->kind >= ARRAY_SIZE(kinds))

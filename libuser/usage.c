@@ -14,7 +14,7 @@ int weir_user_usage(struct weir *w, struct weir_usage *usage)
 	struct weir_ioc_usage in;
 	struct weir_usage known;
 	int ret = w->local ? weir_fail_local("a user's limits") :
-			     weir_check_stat_size((u32 *)usage);
+			     weir_stat_check(usage);
 
 	if (ret)
 		return ret;
@@ -22,7 +22,6 @@ int weir_user_usage(struct weir *w, struct weir_usage *usage)
 	if (ret)
 		return weir_fail_errno(ret);
 	known = (struct weir_usage){
-		.size = min(usage->size, sizeof(known)),
 		.bytes = convert(in.bytes),
 		.objects = convert(in.objects),
 		.members = convert(in.members),
@@ -30,7 +29,7 @@ int weir_user_usage(struct weir *w, struct weir_usage *usage)
 		.workqueues = convert(in.workqueues),
 		.timers = convert(in.timers),
 	};
-	memcpy(usage, &known, known.size);
+	weir_stat_out(usage, &known);
 	return 0;
 }
 

@@ -281,9 +281,7 @@ static int open_descriptors(struct weir_watch *watch)
 static int start(struct weir_watch *watch, const char *path,
 		 const struct weir_watch_opts *opts)
 {
-	int ret = opts ? weir_sized_in(&watch->opts, sizeof(watch->opts), opts,
-				       opts->size) :
-			 0;
+	int ret = weir_opts_in(&watch->opts, opts);
 
 	if (ret)
 		return ret;

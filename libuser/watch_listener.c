@@ -236,11 +236,8 @@ int weir_watch_listen(struct weir_watch *watch,
 		      struct weir_listener **out)
 {
 	struct weir_listener_opts known;
-	int ret;
+	int ret = weir_sized_in(&known, opts, "the options are");
 
-	if (!opts)
-		return weir_fail(-EINVAL, "the options are null");
-	ret = weir_sized_in(&known, sizeof(known), opts, opts->size);
 	if (ret)
 		return ret;
 	if (known.reserved)

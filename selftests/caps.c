@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <errno.h>
 #include <sys/stat.h>
 
 #include "caps.h"
 
 #define PARAMETERS "/sys/module/weir/parameters/"
-#define CGROUPS "/sys/fs/cgroup/"
-#define CGROUP CGROUPS "weir-selftest/"
 
 static const char *const parameters[LIMITS] = {
 	[LIMIT_BYTES] = PARAMETERS "max_user_bytes",
@@ -13,6 +12,9 @@ static const char *const parameters[LIMITS] = {
 	[LIMIT_MEMBERS] = PARAMETERS "max_user_members",
 	[LIMIT_PARKED] = PARAMETERS "max_user_parked",
 	[LIMIT_WORKQUEUES] = PARAMETERS "max_user_workqueues",
+	[LIMIT_WORKERS] = PARAMETERS "max_user_workers",
+	[LIMIT_TIMERS] = PARAMETERS "max_user_timers",
+	[LIMIT_ORPHAN_SECS] = PARAMETERS "orphan_drain_secs",
 };
 
 void limits_save(long saved[LIMITS])
@@ -21,10 +23,10 @@ void limits_save(long saved[LIMITS])
 		saved[i] = scene_read_file(parameters[i], "");
 }
 
-void limits_restore(const long saved[LIMITS])
+void limits_set(const long values[LIMITS])
 {
 	for (int i = 0; i < LIMITS; i++)
-		limit_set(i, saved[i]);
+		limit_set(i, values[i]);
 }
 
 void limit_set(enum limit limit, long value)
@@ -47,11 +49,21 @@ void become_user(int nr)
 	scene_become(100000 + 2 * getpid() + nr, 100000);
 }
 
-void cgroup_enter(void)
+void cgroup_create(void)
 {
 	scene_write_file(CGROUPS "cgroup.subtree_control", "+memory");
 	CHECK_EQ(0, mkdir(CGROUP, 0755));
+}
+
+void cgroup_join(void)
+{
 	scene_write_file(CGROUP "cgroup.procs", "0");
+}
+
+void cgroup_enter(void)
+{
+	cgroup_create();
+	cgroup_join();
 }
 
 void cgroup_leave(void)
@@ -61,7 +73,7 @@ void cgroup_leave(void)
 
 void cgroup_remove(void)
 {
-	WAIT_UNTIL(!rmdir(CGROUP));
+	WAIT_UNTIL(!rmdir(CGROUP) || errno == ENOENT);
 }
 
 void cgroup_cap(long bytes)
@@ -82,6 +94,11 @@ long cgroup_peak_bytes(void)
 long cgroup_ooms(void)
 {
 	return scene_read_file(CGROUP "memory.events", "oom ");
+}
+
+long cgroup_oom_kills(void)
+{
+	return scene_read_file(CGROUP "memory.events", "oom_kill ");
 }
 
 long cgroup_cpu_us(void)

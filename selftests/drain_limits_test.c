@@ -6,37 +6,27 @@
 #include <sys/stat.h>
 
 #include "buffers.h"
+#include "caps.h"
 #include "drains.h"
 
-#define PARAMETERS "/sys/module/weir/parameters/"
-#define CGROUPS "/sys/fs/cgroup/"
-#define CGROUP CGROUPS "weir-drain-selftest/"
 #define ALICE 61001
 #define BOB 61002
 
-static const char *const parameters[] = {
-	PARAMETERS "max_user_workqueues",
-	PARAMETERS "max_user_workers",
-	PARAMETERS "orphan_drain_secs",
-};
-
 FIXTURE(drain) {
-	long saved[ARRAY_SIZE(parameters)];
+	long saved[LIMITS];
 };
 
 FIXTURE_SETUP(drain)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(parameters); i++)
-		self->saved[i] = scene_read_file(parameters[i], "");
+	limits_save(self->saved);
 	scene_begin(&mapped_door);
 }
 
 FIXTURE_TEARDOWN_PARENT(drain)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(parameters); i++)
-		scene_write_file(parameters[i], "%ld", self->saved[i]);
+	limits_set(self->saved);
 	scene_remove_names();
-	WAIT_UNTIL(!rmdir(CGROUP) || errno == ENOENT);
+	cgroup_remove();
 }
 
 static int start_on(const char *path, int flags)
@@ -58,7 +48,7 @@ TEST_F(drain, only_a_writable_regular_file_will_do)
 		  weir_drain_start(scene.q, weir_queue_fd(scene.q), NULL));
 	ASSERT_EQ(-EMEDIUMTYPE, start_on("/dev/null", O_WRONLY));
 	ASSERT_EQ(-EMEDIUMTYPE, start_on("/proc/self/comm", O_WRONLY));
-	ASSERT_EQ(0, mkdir(CGROUP, 0755));
+	cgroup_create();
 	ASSERT_EQ(-EMEDIUMTYPE, start_on(CGROUP "cgroup.max.depth", O_WRONLY));
 	CHECK_SAYS("regular file");
 	ASSERT_EQ(-EBADF, start_on("/proc/self/exe", O_RDONLY));
@@ -174,7 +164,7 @@ TEST_F(drain, orphan_that_cannot_write_gives_up)
 {
 	int fd = stall_at_size_limit();
 
-	scene_write_file(PARAMETERS "orphan_drain_secs", "0");
+	limit_set(LIMIT_ORPHAN_SECS, 0);
 	scene_create(NULL, OPTS());
 	ASSERT_EQ(2, lines_in(log_await_release(fd), 0));
 }
@@ -184,8 +174,8 @@ TEST_F(drain, each_user_has_so_many_and_they_take_turns)
 	struct weir_queue *queues[4];
 	int fds[4];
 
-	scene_write_file(PARAMETERS "max_user_workqueues", "3");
-	scene_write_file(PARAMETERS "max_user_workers", "1");
+	limit_set(LIMIT_WORKQUEUES, 3);
+	limit_set(LIMIT_WORKERS, 1);
 	scene_become(BOB + 2, BOB);
 	for (int i = 0; i < 4; i++) {
 		fds[i] = log_create();
@@ -215,17 +205,14 @@ TEST_F(drain, file_is_charged_to_the_starters_cgroup)
 {
 	long before;
 
-	scene_write_file(CGROUPS "cgroup.subtree_control", "+memory");
-	ASSERT_EQ(0, mkdir(CGROUP, 0755));
-	scene_write_file(CGROUP "cgroup.procs", "0");
+	cgroup_enter();
 	drain_create(NULL, OPTS(.capacity = 256));
-	scene_write_file(CGROUPS "cgroup.procs", "0");
-	before = scene_read_file(CGROUP "memory.current", "");
+	cgroup_leave();
+	before = cgroup_bytes();
 	lines_send(0, 20000);
 	drain_flush();
 	/* The count moves in steps, for each processor. */
-	ASSERT_GE(scene_read_file(CGROUP "memory.current", "") - before,
-		  10000 * LINE_SIZE);
+	ASSERT_GE(cgroup_bytes() - before, 10000 * LINE_SIZE);
 }
 
 TEST_F(drain, spoilt_queue_ends_it)

@@ -11,6 +11,7 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include "caps.h"
 #include "drains.h"
 #include "fuzz_calls.h"
 
@@ -18,20 +19,12 @@
 #define THREADS 2
 #define USERS 2
 #define LOG_LIMIT 3000
-#define PARAMETERS "/sys/module/weir/parameters/"
 
 /* Low enough to be reached, and for no spoilt size to take long. */
-static const struct {
-	const char *path;
-	long value;
-} limits[] = {
-	{ PARAMETERS "max_user_bytes", 4 << 20 },
-	{ PARAMETERS "max_user_objects", 40 },
-	{ PARAMETERS "max_user_members", 50 },
-	{ PARAMETERS "max_user_parked", 60 },
-	{ PARAMETERS "max_user_workqueues", 5 },
-	{ PARAMETERS "max_user_timers", 6 },
-	{ PARAMETERS "orphan_drain_secs", 0 },
+static const long limits[LIMITS] = {
+	[LIMIT_BYTES] = 4 * MIB, [LIMIT_OBJECTS] = 40,	  [LIMIT_MEMBERS] = 50,
+	[LIMIT_PARKED] = 60,	 [LIMIT_WORKQUEUES] = 5,  [LIMIT_WORKERS] = 4,
+	[LIMIT_TIMERS] = 6,	 [LIMIT_ORPHAN_SECS] = 0,
 };
 
 static unsigned int calls_each;
@@ -278,7 +271,7 @@ static void report(void)
 
 /* clang-format off */
 FIXTURE(fuzz) {
-	long usual[ARRAY_SIZE(limits)];
+	long usual[LIMITS];
 	uint64_t seed; /* of the round that has begun and not passed */
 };
 
@@ -286,18 +279,15 @@ FIXTURE(fuzz) {
 
 FIXTURE_SETUP(fuzz)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(limits); i++) {
-		self->usual[i] = scene_read_file(limits[i].path, "");
-		scene_write_file(limits[i].path, "%ld", limits[i].value);
-	}
+	limits_save(self->usual);
+	limits_set(limits);
 }
 
 FIXTURE_TEARDOWN_PARENT(fuzz)
 {
 	if (self->seed)
 		TH_LOG("failed with WEIR_SEED=%ju", (uintmax_t)self->seed);
-	for (size_t i = 0; i < ARRAY_SIZE(limits); i++)
-		scene_write_file(limits[i].path, "%ld", self->usual[i]);
+	limits_set(self->usual);
 	remove_everything();
 }
 

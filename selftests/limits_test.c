@@ -20,7 +20,7 @@ FIXTURE_SETUP(user)
 
 FIXTURE_TEARDOWN_PARENT(user)
 {
-	limits_restore(self->saved);
+	limits_set(self->saved);
 	scene_remove_names();
 }
 

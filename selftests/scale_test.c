@@ -30,7 +30,7 @@ FIXTURE_SETUP(scale)
 
 FIXTURE_TEARDOWN_PARENT(scale)
 {
-	limits_restore(self->saved);
+	limits_set(self->saved);
 	cgroup_remove();
 }
 

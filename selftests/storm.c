@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
+#include "caps.h"
 #include "storm.h"
 
 #define MOST_SEATS (3 * STORM_ROLES)
@@ -120,9 +121,7 @@ static void note_death(pid_t pid, int status)
 	} else {
 		CHECK(seat < seats + mortal_seats);
 		if (is_in_cgroup(seat))
-			storm_tally.oom_kills = scene_read_file(STORM_CGROUP
-								"memory.events",
-								"oom_kill ");
+			storm_tally.oom_kills = cgroup_oom_kills();
 		fill_seat(seat);
 	}
 	storm_tally.kills = sigkills - storm_tally.oom_kills;
@@ -231,9 +230,8 @@ void storm_begin(struct storm_plan wanted)
 	printf("# seed %ju\n", (uintmax_t)seed);
 	fflush(stdout);
 
-	CHECK_ERRNO(0, mkdir(STORM_CGROUP, 0755));
-	scene_write_file(STORM_CGROUP "../cgroup.subtree_control", "+memory");
-	scene_write_file(STORM_CGROUP "memory.max", "%d", OOM_LIMIT);
+	cgroup_create();
+	cgroup_cap(OOM_LIMIT);
 	CHECK_ERRNO(0, prctl(PR_SET_CHILD_SUBREAPER, 1));
 	CHECK(signal(SIGALRM, give_up) != SIG_ERR);
 	usage_before = storm_usage();
@@ -293,5 +291,5 @@ void storm_report(void)
 void storm_clean_up(void)
 {
 	scene_remove_names();
-	WAIT_UNTIL(!rmdir(STORM_CGROUP) || errno == ENOENT);
+	cgroup_remove();
 }

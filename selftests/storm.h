@@ -55,8 +55,6 @@ void storm_await_usage(const struct weir_usage *before);
 
 /* An actor's life: storm_life.c */
 
-#define STORM_CGROUP "/sys/fs/cgroup/weir-storm-selftest/"
-
 enum fate {
 	FATE_NONE,
 	FATE_KILL,

@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <time.h>
 
+#include "caps.h"
 #include "storm.h"
 
 #define MOST_TEMPTATIONS 24
@@ -114,7 +115,7 @@ int life_run(void *arg)
 	life = *(struct life *)arg;
 	/* From the start, so that what weir allocates for it is charged there. */
 	if (life.fate == FATE_OOM)
-		scene_write_file(STORM_CGROUP "cgroup.procs", "0");
+		cgroup_join();
 	await_fate(life.fate);
 	act();
 }

@@ -298,10 +298,25 @@ TEST_F(once, misuse_is_explained)
 	ASSERT_EQ(-EPROTOTYPE,
 		  weir_queue_open(scene.w, TOPIC_NAME, 0, &scene.q));
 	CHECK_SAYS("a topic, not a queue");
-	ASSERT_EQ(0, weir_topic_from_fd(scene.w, weir_queue_fd(inbox()), 0,
+	ASSERT_EQ(0, weir_topic_from_fd(scene.w, weir_topic_fd(scene.topic), 0,
 					&other));
 	ASSERT_EQ(-EOPNOTSUPP, weir_topic_create(door_context(&local_door),
 						 NULL, NULL, &other));
+}
+
+TEST_F(once, has_settings_and_counters_as_a_queue_has)
+{
+	struct weir_settings settings = { .size = sizeof(settings),
+					  .fields = WEIR_SET_MODE,
+					  .mode = 0640 };
+	struct weir_queue_stat stat = { .size = sizeof(stat) };
+
+	topic_create(NULL, OPTS());
+	topic_subscribe(NULL, OPTS());
+	ASSERT_EQ(0, weir_topic_set(scene.topic, &settings));
+	ASSERT_EQ(0, weir_topic_stat(scene.topic, &stat));
+	ASSERT_EQ(0640, stat.mode);
+	ASSERT_EQ(1, stat.subscribers);
 }
 
 static void begin_with_pool(void)
