@@ -254,6 +254,13 @@ static void clear_away(struct weir_core *core, struct weir_desk *desk,
 	weir_core_unlock(core);
 }
 
+static bool looks_bare(struct weir_core *core, struct weir_desk *desk)
+{
+	/* A result that is being filed just now is for the next look. */
+	return !data_race(desk->results.count) &&
+	       !(READ_ONCE(core->flags) & WEIR_FLAG_REMOVED);
+}
+
 /* Returns how many results it took off the desk, or why there are none. */
 static long pick_up(struct weir_request *req, struct weir_desk *desk,
 		    u32 *cells, u32 room, bool may_wait)
@@ -261,10 +268,9 @@ static long pick_up(struct weir_request *req, struct weir_desk *desk,
 	struct weir_core *core = req->core;
 	u32 count = 0;
 
-	/* One who polls must not keep the lock from the workers. It may be late. */
+	/* One who polls must not keep the lock from the workers. */
 	if (may_wait && req->io.deadline_ns <= WEIR_DEADLINE_NOW &&
-	    !data_race(desk->results.count) &&
-	    !(READ_ONCE(core->flags) & WEIR_FLAG_REMOVED))
+	    looks_bare(core, desk))
 		return -EAGAIN;
 
 	guard(mutex)(&core->lock);
