@@ -2,6 +2,7 @@
 /* The operations that every kernel executor has. */
 #include <crypto/hash.h>
 #include <crypto/sha2.h>
+#include <linux/module.h>
 
 #include "compat.h"
 #include "executor.h"
@@ -135,3 +136,6 @@ void weir_builtin_exit(void)
 {
 	crypto_free_shash(sha256_tfm);
 }
+
+/* The hash is chosen once, so the processor's own must be there by then. */
+MODULE_SOFTDEP("pre: sha256");
