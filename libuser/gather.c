@@ -4,8 +4,9 @@
 #include "linger.h"
 #include "mapped.h"
 
-#define GATHER_CELLS 512U
-#define GATHER_NS 80000
+#define GATHER_MIN_CELLS 16U
+#define GATHER_MAX_CELLS 512U
+#define GATHER_NS 64000
 #define GLANCE_CELLS 3
 #define GLANCE_NS 2000
 
@@ -15,39 +16,53 @@
 #define NAP_MAX_NS 1000000U
 
 /*
+ * Returns how many cells came: @cells if the stream kept flowing, and else fewer.
+ * A peer that waits for an answer, or has little to say, shows at the first glance.
+ */
+static u32 watch_flow(const struct weir_ring *ring, u32 cells)
+{
+	u64 head = weir_ring_hint(ring, WEIR_HEAD), seen = head, tail;
+	ktime_t start = ktime_get();
+
+	for (s64 span = GLANCE_NS; span <= GATHER_NS; span *= 2) {
+		do {
+			if (weir_ring_is_filled(ring, head + cells - 1))
+				return cells;
+			cpu_relax();
+		} while (ktime_get() - start < span);
+		tail = weir_ring_hint(ring, WEIR_TAIL);
+		if ((s64)(tail - seen) < GLANCE_CELLS)
+			return min(seen - head, cells - 1);
+		seen = tail;
+	}
+	return cells;
+}
+
+/*
  * Lets a stream that has run dry get ahead again. Close behind its peer, a
  * thread would pull away every cache line that the peer is about to write, and
  * both would crawl. So it watches an entry that is far ahead instead.
  */
 static bool gather(struct weir_queue *q, enum weir_side side)
 {
-	u32 cells = min(READ_ONCE(q->map.header->capacity) / 2, GATHER_CELLS);
+	u32 most =
+		min(READ_ONCE(q->map.header->capacity) / 2, GATHER_MAX_CELLS);
 	struct weir_ring ring = weir_mapped_first_ring(q, side);
-	struct weir_habit *habit = &q->spin[side].gather;
-	ktime_t start, now;
-	bool flowing;
-	u64 head;
+	struct weir_spin *spin = &q->spin[side];
+	u32 cells, came;
 
-	if (cells <= 2 * GLANCE_CELLS || !weir_habit_is_due(habit))
+	if (most <= 2 * GLANCE_CELLS || !weir_habit_is_due(&spin->gather))
 		return false;
-	head = weir_ring_hint(&ring, WEIR_HEAD);
-	start = ktime_get();
-	do {
-		cpu_relax();
-		now = ktime_get();
-	} while (now - start < GLANCE_NS);
+	cells = min(READ_ONCE(spin->gather_cells) ?: most, most);
+	came = watch_flow(&ring, cells);
+	weir_habit_learn(&spin->gather, came == cells);
 
-	/* A peer that waits for an answer, or has little to say, shows here. */
-	flowing = weir_ring_is_filled(&ring, head + GLANCE_CELLS - 1);
-	while (flowing && !weir_ring_is_filled(&ring, head + cells - 1)) {
-		cpu_relax();
-		if (ktime_get() - start < GATHER_NS)
-			continue;
-		flowing = weir_ring_is_filled(&ring, head + cells / 4);
-		break;
-	}
-	weir_habit_learn(habit, flowing);
-	return flowing;
+	/* A peer that keeps only so many in flight must not be left waiting. */
+	if (came == cells)
+		WRITE_ONCE(spin->gather_cells, cells + 1);
+	else if (came)
+		WRITE_ONCE(spin->gather_cells, max(came / 2, GATHER_MIN_CELLS));
+	return came == cells;
 }
 
 /* By the hints, so only roughly: how many messages have come in, or gone out. */
@@ -72,12 +87,16 @@ static u64 passed(struct weir_queue *q, enum weir_end end)
 static int nap(struct weir_queue *q, struct weir_wait *wait)
 {
 	struct weir_spin *spin = &q->spin[WEIR_SENDERS];
-	u64 head = passed(q, WEIR_HEAD), span = READ_ONCE(spin->nap_ns),
-	    drained;
-	s64 backlog = passed(q, WEIR_TAIL) - head;
+	u64 span = READ_ONCE(spin->nap_ns), head, drained;
 	u32 never = 0;
+	s64 backlog;
 
-	if (!span || backlog < NAP_BACKLOG || !weir_habit_is_due(&spin->nap))
+	if (!span || READ_ONCE(q->map.header->capacity) < NAP_BACKLOG ||
+	    !weir_habit_is_due(&spin->nap))
+		return 0;
+	head = passed(q, WEIR_HEAD);
+	backlog = passed(q, WEIR_TAIL) - head;
+	if (backlog < NAP_BACKLOG)
 		return 0;
 	if (weir_futex_wait(&never, 0,
 			    min(ktime_get() + (s64)span,

@@ -138,6 +138,7 @@ struct weir_spin {
 	struct weir_habit gather;
 	struct weir_lingering linger;
 	struct weir_habit nap;
+	u32 gather_cells; /* 0 for as many as may be */
 	u32 nap_ns; /* 0 until receivers have been seen to make room */
 } __aligned(WEIR_APART);
 
