@@ -40,8 +40,8 @@ int weir_fail_later(int error, const char *format, u64 a, u64 b)
 
 #define WRONG_KIND \
 	"that call is not for this kind of queue: one that is bound to a pool carries only buffers, its subscribers can only take them, and nobody receives from a topic"
-#define OVER_LIMIT \
-	"this user has reached max_user_members, max_user_parked or max_user_bytes in " WEIR_PARAMETERS
+#define USER_LIMITS "max_user_members, max_user_parked or max_user_bytes"
+#define OVER_LIMIT "this user has reached " USER_LIMITS " in " WEIR_PARAMETERS
 
 static const char *describe(int error)
 {

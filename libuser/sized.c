@@ -5,8 +5,10 @@
 #define SIZE_LIMIT 4096
 
 int weir_sized_read(void *known, size_t size, const void *given,
-		    size_t given_size)
+		    size_t given_size, const char *what)
 {
+	if (!given && what)
+		return weir_fail(-EINVAL, "%s null", what);
 	if (given && (given_size < sizeof(u64) || given_size > SIZE_LIMIT))
 		return weir_fail(
 			-EINVAL,
@@ -24,8 +26,10 @@ int weir_sized_read(void *known, size_t size, const void *given,
 	return 0;
 }
 
-int weir_sized_check(const u32 *size)
+int weir_stat_check(const void *stat)
 {
+	const u32 *size = stat;
+
 	if (size && *size >= sizeof(u64))
 		return 0;
 	return weir_fail(-EINVAL,

@@ -9,25 +9,25 @@
 #include "os.h"
 
 int weir_sized_read(void *known, size_t size, const void *given,
-		    size_t given_size);
-int weir_sized_check(const u32 *size);
+		    size_t given_size, const char *what);
 void weir_sized_write(u32 *size, const void *known, size_t known_size);
 
-/* Copies the caller's options to *@known. NULL is all zeros. */
-#define weir_opts_in(known, given)                      \
-	weir_sized_read(known, sizeof(*(known)), given, \
-			(given) ? (given)->size : 0)
+/* Copies the caller's structure to *@known. @what is like "the settings are". */
+#define weir_sized_in(known, given, what)                         \
+	({                                                        \
+		__auto_type sized = (given);                      \
+		weir_sized_read(known, sizeof((known)[0]), sized, \
+				sized ? sized->size : 0, what);   \
+	})
 
-/* The same, where there must be some. @what is a literal like "the settings are". */
-#define weir_sized_in(known, given, what)       \
-	((given) ? weir_opts_in(known, given) : \
-		   weir_fail(-EINVAL, what " null"))
+/* The same, where NULL stands for all zeros. */
+#define weir_opts_in(known, given) weir_sized_in(known, given, NULL)
 
-/* May the caller's @stat be filled in? */
-#define weir_stat_check(stat) weir_sized_check((stat) ? &(stat)->size : NULL)
+/* May the caller's @stat, whose size is a u32, be filled in? */
+int weir_stat_check(const void *stat);
 
 /* Fills in as much of it as both sides know, and sets its size to that. */
 #define weir_stat_out(stat, known) \
-	weir_sized_write(&(stat)->size, known, sizeof(*(known)))
+	weir_sized_write(&(stat)->size, known, sizeof((known)[0]))
 
 #endif /* WEIR_SIZED_H */

@@ -112,7 +112,7 @@ struct weir_executor_settings weir_tuning_executor_settings(
 static int copy_out(void *to, const void *from)
 {
 	const u32 *room = to, *size = from;
-	int ret = weir_sized_check(room);
+	int ret = weir_stat_check(to);
 
 	if (!ret)
 		memcpy((u32 *)to + 1, size + 1,
