@@ -210,6 +210,7 @@ TEST_F(ring, cancel_ends_only_the_command_that_it_names)
 TEST_F(ring, cancelled_acquire_takes_nothing)
 {
 	struct weir_pool_opts opts = { .size = sizeof(opts), .capacity = 1 };
+	struct weir_pool_stat stat = { .size = sizeof(stat) };
 	struct weir_iomsg wanted = {};
 	struct io_uring_sqe *sqe;
 	struct weir_pool *pool;
@@ -220,6 +221,8 @@ TEST_F(ring, cancelled_acquire_takes_nothing)
 	sqe = next_sqe();
 	weir_prep_acquire(sqe, pool, &wanted, 1, WEIR_FOREVER);
 	submit(sqe, 0);
+	/* io_uring's workers could run the cancel first. */
+	WAIT_UNTIL(!weir_pool_stat(pool, &stat) && stat.waiting);
 	sqe = next_sqe();
 	weir_prep_cancel_acquire(sqe, pool, 0);
 	submit(sqe, OTHER_TAG);
