@@ -13,6 +13,8 @@
 #define CHUNK_TASKS 32
 
 #define POLL_NS (100 * NSEC_PER_USEC)
+/* A shorter gap is one between two tasks of a batch, whose results go together. */
+#define GAP_NS (5 * NSEC_PER_USEC)
 
 struct weir_worker {
 	struct weir_labour labour;
@@ -205,13 +207,16 @@ static int poll_for_task(struct weir_worker *worker)
 {
 	atomic_t *pollers = &weir_executor_of(worker->core)->pollers;
 	int ret = -EAGAIN;
+	s64 idle_ns = 0;
 
 	if (!worker->polls || atomic_xchg(pollers, 1))
 		return ret;
-	while (ret == -EAGAIN && !need_resched() &&
-	       ktime_get() - worker->idle_since < POLL_NS) {
+	while (ret == -EAGAIN && !need_resched() && idle_ns < POLL_NS) {
+		if (idle_ns >= GAP_NS)
+			tidy_up(worker);
 		cpu_relax();
 		ret = try_for_task(worker);
+		idle_ns = ktime_get() - worker->idle_since;
 	}
 	atomic_set(pollers, 0);
 	return ret;
@@ -233,11 +238,11 @@ static int ask_for_task(struct weir_worker *worker, s64 least_patience)
 	ret = try_for_task(worker);
 	if (ret != -EAGAIN)
 		return ret;
-	tidy_up(worker);
 	worker->idle_since = ktime_get();
 	ret = poll_for_task(worker);
 	if (ret != -EAGAIN)
 		return ret;
+	tidy_up(worker);
 	return weir_core_consume(core, &worker->waiter,
 				 idle_deadline(core, least_patience));
 }

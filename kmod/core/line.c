@@ -7,6 +7,19 @@
  */
 #include "core.h"
 
+/* Must a newcomer stand behind those who wait? */
+static bool keeps_order(struct weir_core *core, enum weir_side side)
+{
+	const struct weir_line *line = &core->lines[side];
+
+	/* A worker that is awake should not wait for one that is asleep. */
+	if (core->crew && side == WEIR_RECEIVERS)
+		return false;
+	/* A thread must not pass its own asynchronous requests. */
+	return line->async ||
+	       (line->count && core->config.flags & WEIR_CONFIG_FAIR);
+}
+
 /* What the fast paths must know, given who waits and what the core keeps. */
 static u32 wanted_flags(struct weir_core *core)
 {
@@ -18,9 +31,7 @@ static u32 wanted_flags(struct weir_core *core)
 
 		if (line->count || line->polled)
 			flags |= WEIR_FLAG_WAKE(side);
-		/* A thread must not pass its own asynchronous requests. */
-		if (line->async ||
-		    (line->count && config->flags & WEIR_CONFIG_FAIR))
+		if (keeps_order(core, side))
 			flags |= WEIR_FLAG_LINE(side);
 	}
 	if (core->terminated) {
