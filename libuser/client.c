@@ -61,13 +61,13 @@ void weir_pending_free(struct weir_pending *pending)
 static int grow_slots(struct weir_client *client)
 {
 	u32 count = 2 * client->slot_count + WEIR_RESULTS_AT_ONCE;
-	struct weir_slot *slots =
+	struct weir_tag_slot *slots =
 		reallocarray(client->slots, count, sizeof(*slots));
 
 	if (!slots)
 		return weir_fail_errno(-ENOMEM);
 	for (u32 i = client->slot_count; i < count; i++)
-		slots[i] = (struct weir_slot){ .next_free = i + 1 };
+		slots[i] = (struct weir_tag_slot){ .next_free = i + 1 };
 	client->slots = slots;
 	client->slot_count = count;
 	return 0;
@@ -113,7 +113,7 @@ void weir_client_remove(struct weir_pending *pending)
 	u32 slot = pending->tag;
 
 	client->slots[slot] =
-		(struct weir_slot){ .next_free = client->first_free };
+		(struct weir_tag_slot){ .next_free = client->first_free };
 	client->first_free = slot;
 	WRITE_ONCE(client->pending, client->pending - 1);
 	list_del(&pending->node);
@@ -127,7 +127,7 @@ static bool is_unheard_failure(struct weir_pending *pending)
 	       weir_future_is_orphan(&pending->future);
 }
 
-static void finish_pending(struct weir_listener *step)
+static void finish_pending(struct weir_future_listener *step)
 {
 	struct weir_pending *pending =
 		container_of(step, struct weir_pending, step);
@@ -289,7 +289,7 @@ static void look_by_call(struct weir_client *client, bool last)
 	}
 }
 
-static __flatten void look(struct weir_source *source, bool last)
+static __flatten void look(struct weir_loop_source *source, bool last)
 {
 	struct weir_client *client =
 		container_of(source, struct weir_client, source);
@@ -311,7 +311,7 @@ static void client_free(struct weir_client *client)
 	free(client);
 }
 
-static void results_are_in(struct weir_listener *listener,
+static void results_are_in(struct weir_future_listener *listener,
 			   struct list_head *due __maybe_unused)
 {
 	struct weir_client *client =
@@ -347,7 +347,7 @@ static bool ask_for_results(struct weir_client *client)
 	return true;
 }
 
-static void listen(struct weir_listener *listener)
+static void listen(struct weir_future_listener *listener)
 {
 	struct weir_client *client =
 		container_of(listener, struct weir_client, listener);

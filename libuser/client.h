@@ -23,13 +23,13 @@ struct weir_pending {
 	char name[WEIR_TASK_NAME_SIZE];
 
 	/* For what has to happen without the lock, before it ends. */
-	struct weir_listener step;
+	struct weir_future_listener step;
 	int64_t value;
 	void (*on_error)(void *arg, const char *name, int error);
 	void *error_arg;
 };
 
-struct weir_slot {
+struct weir_tag_slot {
 	struct weir_pending *pending; /* or NULL */
 	u32 next_free;
 };
@@ -44,19 +44,19 @@ struct weir_client {
 	bool closed;
 
 	/* A tag is read from shared memory, so it must not be a pointer. */
-	struct weir_slot *slots;
+	struct weir_tag_slot *slots;
 	u32 slot_count;
 	u32 first_free;
 	u32 serial;
 	u32 pending; /* also read without the lock */
 
-	struct weir_source source; /* on the loop while any task is polled */
+	struct weir_loop_source source; /* on the loop while any task is polled */
 	struct list_head polled; /* in the order of the ring */
 	struct list_head watched;
 
 	/* While it is listening, the listener is due, running or waiting. */
 	bool listening;
-	struct weir_listener listener;
+	struct weir_future_listener listener;
 	struct weir_future *request;
 	u32 room;
 	struct weir_ioresult results[WEIR_RESULTS_AT_ONCE];

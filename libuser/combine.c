@@ -6,7 +6,7 @@
 
 struct chain {
 	struct weir_future future;
-	struct weir_listener listener;
+	struct weir_future_listener listener;
 	/* NULL once it has run, and the chain awaits what it made. */
 	int64_t (*step)(struct weir_future *f, void *arg,
 			struct weir_future **next);
@@ -23,7 +23,7 @@ static void chain_await(struct chain *chain, struct weir_future *f)
 	weir_future_notify(f->loop, &due);
 }
 
-static void chain_run(struct weir_listener *listener)
+static void chain_run(struct weir_future_listener *listener)
 {
 	struct chain *chain = container_of(listener, struct chain, listener);
 	struct weir_future *done = listener->future, *next = NULL;
@@ -43,7 +43,8 @@ static void chain_run(struct weir_listener *listener)
 	weir_future_put(done);
 }
 
-static void chain_notify(struct weir_listener *listener, struct list_head *due)
+static void chain_notify(struct weir_future_listener *listener,
+			 struct list_head *due)
 {
 	struct chain *chain = container_of(listener, struct chain, listener);
 	struct weir_future *done = listener->future;
@@ -88,7 +89,8 @@ int weir_future_then(struct weir_future *f,
 }
 
 struct part {
-	struct weir_listener listener; /* its future is NULL once it has ended */
+	struct weir_future_listener
+		listener; /* its future is NULL once it has ended */
 	struct group *group;
 };
 
@@ -106,7 +108,8 @@ static void group_settle(struct group *group, int64_t result,
 			 struct list_head *due)
 {
 	for (unsigned int i = 0; group->left; i++) {
-		struct weir_listener *listener = &group->parts[i].listener;
+		struct weir_future_listener *listener =
+			&group->parts[i].listener;
 
 		if (listener->future) {
 			list_del(&listener->node);
@@ -117,7 +120,8 @@ static void group_settle(struct group *group, int64_t result,
 	weir_future_settle(&group->future, result, due);
 }
 
-static void part_notify(struct weir_listener *listener, struct list_head *due)
+static void part_notify(struct weir_future_listener *listener,
+			struct list_head *due)
 {
 	struct part *part = container_of(listener, struct part, listener);
 	struct weir_future *done = listener->future;

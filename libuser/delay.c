@@ -17,7 +17,7 @@ struct silence {
 
 struct delay {
 	struct weir_future future;
-	struct weir_listener listener;
+	struct weir_future_listener listener;
 	struct silence *silence;
 };
 
@@ -103,7 +103,7 @@ static void silence_put(struct silence *silence)
 	}
 }
 
-static void delay_release(struct weir_listener *listener)
+static void delay_release(struct weir_future_listener *listener)
 {
 	struct delay *delay = container_of(listener, struct delay, listener);
 
@@ -112,7 +112,8 @@ static void delay_release(struct weir_listener *listener)
 	weir_future_put(&delay->future);
 }
 
-static void delay_notify(struct weir_listener *listener, struct list_head *due)
+static void delay_notify(struct weir_future_listener *listener,
+			 struct list_head *due)
 {
 	struct delay *delay = container_of(listener, struct delay, listener);
 	struct weir_loop *loop = delay->future.loop;

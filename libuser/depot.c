@@ -11,7 +11,7 @@
 __thread u32 weir_own_shelf __attribute__((__tls_model__("initial-exec")));
 
 /* A thread that meets another moves on, so they soon have a shelf each. */
-struct weir_shelf *weir_depot_lock_another(struct weir_depot *depot)
+struct weir_depot_shelf *weir_depot_lock_another(struct weir_depot *depot)
 {
 	do {
 		weir_own_shelf = (weir_own_shelf + 1) % WEIR_SHELVES;
@@ -22,7 +22,8 @@ struct weir_shelf *weir_depot_lock_another(struct weir_depot *depot)
 }
 
 /* Unlocks @shelf. Whole cache lines keep apart the futures that others end. */
-void *weir_depot_allocate(struct weir_shelf *shelf, struct weir *w, size_t size)
+void *weir_depot_allocate(struct weir_depot_shelf *shelf, struct weir *w,
+			  size_t size)
 {
 	size_t lines = weir_depot_lines(size);
 	void *memory = lines ? aligned_alloc(WEIR_CACHE_LINE,
@@ -38,7 +39,8 @@ void *weir_depot_allocate(struct weir_shelf *shelf, struct weir *w, size_t size)
 }
 
 /* Unlocks @shelf, which may then be gone. */
-void weir_depot_free(struct weir_shelf *shelf, struct weir *w, void *memory)
+void weir_depot_free(struct weir_depot_shelf *shelf, struct weir *w,
+		     void *memory)
 {
 	bool closed = shelf->closed;
 
@@ -49,7 +51,7 @@ void weir_depot_free(struct weir_shelf *shelf, struct weir *w, void *memory)
 		weir_context_put(w);
 }
 
-static void close_shelf(struct weir_shelf *shelf, struct weir *w)
+static void close_shelf(struct weir_depot_shelf *shelf, struct weir *w)
 {
 	while (!weir_shelf_trylock(shelf))
 		sched_yield();

@@ -25,7 +25,7 @@ struct weir_spare {
 	struct weir_spare *next;
 };
 
-struct weir_shelf {
+struct weir_depot_shelf {
 	bool busy; /* guards the rest */
 	bool closed;
 	u32 kept;
@@ -34,17 +34,18 @@ struct weir_shelf {
 } __aligned(WEIR_APART);
 
 struct weir_depot {
-	struct weir_shelf shelves[WEIR_SHELVES];
+	struct weir_depot_shelf shelves[WEIR_SHELVES];
 };
 
 extern __thread u32 weir_own_shelf
 	__attribute__((__visibility__("hidden"),
 		       __tls_model__("initial-exec")));
 
-struct weir_shelf *weir_depot_lock_another(struct weir_depot *depot);
-void *weir_depot_allocate(struct weir_shelf *shelf, struct weir *w,
+struct weir_depot_shelf *weir_depot_lock_another(struct weir_depot *depot);
+void *weir_depot_allocate(struct weir_depot_shelf *shelf, struct weir *w,
 			  size_t size);
-void weir_depot_free(struct weir_shelf *shelf, struct weir *w, void *memory);
+void weir_depot_free(struct weir_depot_shelf *shelf, struct weir *w,
+		     void *memory);
 /* May be called again. The caller has a reference of another kind. */
 void weir_depot_close(struct weir_depot *depot, struct weir *w);
 
@@ -56,21 +57,21 @@ static __always_inline u32 weir_depot_lines(size_t size)
 	return lines <= WEIR_DEPOT_LINES ? lines : 0;
 }
 
-static __always_inline bool weir_shelf_trylock(struct weir_shelf *shelf)
+static __always_inline bool weir_shelf_trylock(struct weir_depot_shelf *shelf)
 {
 	return !__atomic_exchange_n(&shelf->busy, true, __ATOMIC_ACQUIRE);
 }
 
-static __always_inline void weir_shelf_unlock(struct weir_shelf *shelf)
+static __always_inline void weir_shelf_unlock(struct weir_depot_shelf *shelf)
 {
 	/* Pairs with weir_shelf_trylock(). */
 	smp_store_release(&shelf->busy, false);
 }
 
-static __always_inline struct weir_shelf *weir_depot_lock(
+static __always_inline struct weir_depot_shelf *weir_depot_lock(
 	struct weir_depot *depot)
 {
-	struct weir_shelf *shelf = &depot->shelves[weir_own_shelf];
+	struct weir_depot_shelf *shelf = &depot->shelves[weir_own_shelf];
 
 	return likely(weir_shelf_trylock(shelf)) ?
 		       shelf :
@@ -81,7 +82,7 @@ static __always_inline struct weir_shelf *weir_depot_lock(
 static __always_inline void *weir_depot_take(struct weir_depot *depot,
 					     struct weir *w, size_t size)
 {
-	struct weir_shelf *shelf = weir_depot_lock(depot);
+	struct weir_depot_shelf *shelf = weir_depot_lock(depot);
 	u32 lines = weir_depot_lines(size);
 	struct weir_spare *spare = lines ? shelf->spares[lines - 1] : NULL;
 
@@ -98,7 +99,7 @@ static __always_inline void weir_depot_give(struct weir_depot *depot,
 					    struct weir *w, void *memory,
 					    u32 lines)
 {
-	struct weir_shelf *shelf = weir_depot_lock(depot);
+	struct weir_depot_shelf *shelf = weir_depot_lock(depot);
 	struct weir_spare *spare = memory;
 
 	if (unlikely(!lines || shelf->closed ||

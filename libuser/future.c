@@ -6,7 +6,7 @@
 #include "linger.h"
 
 struct callback {
-	struct weir_listener listener;
+	struct weir_future_listener listener;
 	void (*fn)(struct weir_future *f, void *arg);
 	void *arg;
 };
@@ -75,7 +75,8 @@ static bool observe(struct weir_future *f)
 	return weir_future_has_ended(f);
 }
 
-void weir_future_listen(struct weir_future *f, struct weir_listener *listener,
+void weir_future_listen(struct weir_future *f,
+			struct weir_future_listener *listener,
 			struct list_head *due)
 {
 	lockdep_assert_held(&f->loop->lock);
@@ -110,8 +111,9 @@ void weir_future_settle(struct weir_future *f, int64_t result,
 void weir_future_notify(struct weir_loop *loop, struct list_head *due)
 {
 	while (!list_empty(due)) {
-		struct weir_listener *listener =
-			list_first_entry(due, struct weir_listener, node);
+		struct weir_future_listener *listener =
+			list_first_entry(due, struct weir_future_listener,
+					 node);
 
 		list_del(&listener->node);
 		listener->notify(listener, due);
@@ -286,7 +288,7 @@ int weir_future_cancel(struct weir_future *f)
 	return 0;
 }
 
-static void callback_run(struct weir_listener *listener)
+static void callback_run(struct weir_future_listener *listener)
 {
 	struct callback *callback =
 		container_of(listener, struct callback, listener);
@@ -296,7 +298,7 @@ static void callback_run(struct weir_listener *listener)
 	free(callback);
 }
 
-static void callback_notify(struct weir_listener *listener,
+static void callback_notify(struct weir_future_listener *listener,
 			    struct list_head *due __maybe_unused)
 {
 	struct weir_loop *loop = listener->future->loop;

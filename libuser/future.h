@@ -42,10 +42,10 @@ struct weir_loop {
 };
 
 /* Futures whose results have to be looked for, since nothing announces them. */
-struct weir_source {
+struct weir_loop_source {
 	struct list_head node;
 	/* Under the lock. After a @last look, the port must tell of the rest. */
-	void (*look)(struct weir_source *source, bool last);
+	void (*look)(struct weir_loop_source *source, bool last);
 };
 
 /* Until it has ended, a future has a reference of its own. */
@@ -67,7 +67,7 @@ struct weir_future {
 };
 
 /* Something that is to happen once a future, which it holds, has ended. */
-struct weir_listener {
+struct weir_future_listener {
 	struct list_head node;
 	struct weir_future *future;
 	u64 turn; /* among those that were deferred */
@@ -75,9 +75,10 @@ struct weir_listener {
 	 * Under the lock. May end more futures with weir_future_settle(), or
 	 * pass the listener to weir_loop_defer().
 	 */
-	void (*notify)(struct weir_listener *listener, struct list_head *due);
+	void (*notify)(struct weir_future_listener *listener,
+		       struct list_head *due);
 	/* Without the lock, once deferred. */
-	void (*run)(struct weir_listener *listener);
+	void (*run)(struct weir_future_listener *listener);
 };
 
 static inline bool weir_deadline_passed(ktime_t deadline)
@@ -91,7 +92,8 @@ void *weir_future_create(struct weir_loop *loop, size_t size,
 			 int (*cancel)(struct weir_future *f));
 void weir_future_discard(struct weir_future *f);
 int weir_future_check(const struct weir_future *f);
-void weir_future_listen(struct weir_future *f, struct weir_listener *listener,
+void weir_future_listen(struct weir_future *f,
+			struct weir_future_listener *listener,
 			struct list_head *due);
 void weir_future_settle(struct weir_future *f, int64_t result,
 			struct list_head *due);
@@ -123,7 +125,8 @@ static inline bool weir_future_is_orphan(struct weir_future *f)
 
 /* loop.c */
 int weir_loop_begin(struct weir *w, struct weir_loop **out);
-void weir_loop_defer(struct weir_loop *loop, struct weir_listener *listener,
+void weir_loop_defer(struct weir_loop *loop,
+		     struct weir_future_listener *listener,
 		     struct list_head *list);
 void weir_loop_changed(struct weir_loop *loop);
 void weir_loop_unlock(struct weir_loop *loop);

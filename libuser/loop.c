@@ -158,8 +158,9 @@ int weir_loop_run(struct weir_loop *loop, struct list_head *list)
 	int count = 0;
 
 	for (; !list_empty(list); count++) {
-		struct weir_listener *listener =
-			list_first_entry(list, struct weir_listener, node);
+		struct weir_future_listener *listener =
+			list_first_entry(list, struct weir_future_listener,
+					 node);
 
 		/* Or listeners that add listeners would starve the caller. */
 		if (listener->turn > last)
@@ -173,7 +174,8 @@ int weir_loop_run(struct weir_loop *loop, struct list_head *list)
 	return count;
 }
 
-void weir_loop_defer(struct weir_loop *loop, struct weir_listener *listener,
+void weir_loop_defer(struct weir_loop *loop,
+		     struct weir_future_listener *listener,
 		     struct list_head *list)
 {
 	listener->turn = loop->deferred + 1;
@@ -244,7 +246,7 @@ static int follow(struct weir_loop *loop, ktime_t deadline)
 bool weir_loop_look(struct weir_loop *loop, bool last)
 {
 	u64 before = loop->ended + loop->deferred;
-	struct weir_source *source, *next;
+	struct weir_loop_source *source, *next;
 
 	list_for_each_entry_safe(source, next, &loop->sources, node)
 		source->look(source, last);

@@ -27,6 +27,7 @@ typedef s64 ktime_t;
 
 #define U32_MAX UINT32_MAX
 #define U64_MAX UINT64_MAX
+#define NSEC_PER_MSEC 1000000LL
 #define NSEC_PER_SEC 1000000000LL
 
 #define __user

@@ -15,7 +15,7 @@
 struct weir_handoff {
 	refcount_t refs;
 	struct weir_firing run;
-	struct weir_listener listener;
+	struct weir_future_listener listener;
 	struct list_head
 		node; /* among the job's, then those that have returned */
 	struct list_head unattended; /* until the attendant waits for it */
@@ -126,7 +126,7 @@ static int submit(struct weir_handoff *handoff, struct weir_future **out)
 	return 0;
 }
 
-static void on_return(struct weir_listener *listener,
+static void on_return(struct weir_future_listener *listener,
 		      struct list_head *due __maybe_unused)
 {
 	take_back(container_of(listener, struct weir_handoff, listener),

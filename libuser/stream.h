@@ -14,8 +14,6 @@
 
 #include "future.h"
 
-#define NSEC_PER_MSEC 1000000LL
-
 /* What a pull returns, or else an error. That comes with an item, maybe empty. */
 enum {
 	WEIR_PULL_END,

@@ -5,7 +5,8 @@
 #include "stream.h"
 
 struct member {
-	struct weir_listener listener; /* its future is NULL once it is given */
+	struct weir_future_listener
+		listener; /* its future is NULL once it is given */
 	struct set *set;
 };
 
@@ -26,7 +27,8 @@ static struct set *set_of(struct weir_stream *s)
 	return container_of(s, struct set, stream);
 }
 
-static void member_notify(struct weir_listener *listener, struct list_head *due)
+static void member_notify(struct weir_future_listener *listener,
+			  struct list_head *due)
 {
 	struct set *set = container_of(listener, struct member, listener)->set;
 

@@ -9,7 +9,7 @@
 
 struct run {
 	struct weir_future future;
-	struct weir_listener listener;
+	struct weir_future_listener listener;
 	struct weir_outlet end;
 	struct weir_future *timer; /* or NULL */
 	ktime_t timer_due;
@@ -196,7 +196,7 @@ static int wake_create(struct run *run, struct weir_future **out)
 		       weir_future_any(w, pull->futures, pull->count, out);
 }
 
-static void run_notify(struct weir_listener *listener,
+static void run_notify(struct weir_future_listener *listener,
 		       struct list_head *due __maybe_unused)
 {
 	struct run *run = container_of(listener, struct run, listener);
@@ -236,7 +236,7 @@ static int run_cancel(struct weir_future *f)
 	return 0;
 }
 
-static void run_step(struct weir_listener *listener)
+static void run_step(struct weir_future_listener *listener)
 {
 	struct run *run = container_of(listener, struct run, listener);
 	struct weir_loop *loop = run->future.loop;

@@ -9,8 +9,6 @@
 
 #include "properties.h"
 
-#define WEIR_MILLISECOND 1000000LL
-
 /* watch_trail.c: inotify watches on every step of a path */
 
 struct weir_notifier {

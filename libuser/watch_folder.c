@@ -128,7 +128,7 @@ void weir_folder_survey(struct weir_watch *watch)
 		if (folder->error)
 			weir_notifier_retry(&watch->notifier,
 					    folder->error == -EAGAIN ?
-						    WEIR_MILLISECOND :
+						    NSEC_PER_MSEC :
 						    NSEC_PER_SEC);
 	}
 	if (folder->error && folder->error != -EAGAIN && folder->error != was)

@@ -13,10 +13,10 @@
 #include "watch.h"
 
 /* Editors and deployment tools take a file away just before they replace it. */
-#define ABSENCE_NS (250 * WEIR_MILLISECOND)
+#define ABSENCE_NS (250 * NSEC_PER_MSEC)
 #define BUSY_REPORT_NS (2 * NSEC_PER_SEC)
 /* With no lease: a truncation can be read a moment before its event comes. */
-#define QUIET_NS (20 * WEIR_MILLISECOND)
+#define QUIET_NS (20 * NSEC_PER_MSEC)
 /* With no lease and no events either, only its age can vouch for a file. */
 #define AGE_NS NSEC_PER_SEC
 
@@ -147,7 +147,7 @@ int weir_source_fail_busy(const struct weir_source *source)
  */
 static void await_writer(struct weir_watch *watch, struct weir_source *source)
 {
-	int64_t wait_ns = 2 * source->backoff_ns ?: WEIR_MILLISECOND;
+	int64_t wait_ns = 2 * source->backoff_ns ?: NSEC_PER_MSEC;
 
 	if (wait_ns > BUSY_REPORT_NS && !watch->starting) {
 		weir_watch_report(watch, source, weir_source_fail_busy(source));

@@ -217,7 +217,7 @@ void weir_trail_follow(struct weir_notifier *n, char real[PATH_MAX],
 	}
 	trail->error = ret ?: arrive(&walk, type);
 	if (trail->error == -EAGAIN)
-		weir_notifier_retry(n, WEIR_MILLISECOND);
+		weir_notifier_retry(n, NSEC_PER_MSEC);
 	else if (trail->error == -ENOSPC || trail->error == -ENOMEM)
 		weir_notifier_retry(n, NSEC_PER_SEC);
 }
