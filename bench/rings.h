@@ -19,6 +19,7 @@ static inline void init_ring(struct io_uring *ring, unsigned int entries)
 	must_uring(io_uring_queue_init(entries, ring,
 				       IORING_SETUP_SINGLE_ISSUER |
 					       IORING_SETUP_DEFER_TASKRUN));
+	must_uring(io_uring_register_ring_fd(ring));
 }
 
 /* Waits for a completion, which must be a success. @user_data may be NULL. */

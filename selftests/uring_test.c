@@ -16,6 +16,7 @@ FIXTURE_VARIANT(ring) {
 
 FIXTURE_VARIANT_ADD(ring, plain) { 0, 0 };
 FIXTURE_VARIANT_ADD(ring, async) { 0, IOSQE_ASYNC };
+FIXTURE_VARIANT_ADD(ring, fixed_file) { 0, IOSQE_FIXED_FILE };
 FIXTURE_VARIANT_ADD(ring, sqpoll) { IORING_SETUP_SQPOLL, 0 };
 FIXTURE_VARIANT_ADD(ring, defer_taskrun) {
 	IORING_SETUP_SINGLE_ISSUER | IORING_SETUP_DEFER_TASKRUN, 0
@@ -47,9 +48,12 @@ static struct io_uring_sqe *next_sqe(void)
 	struct io_uring_params params = { .flags = kind->setup_flags,
 					  .sq_thread_idle = 1 };
 
-	if (!ring.sq.ring_ptr)
+	if (!ring.sq.ring_ptr) {
 		CHECK_EQ(0, io_uring_queue_init_params(ARRAY_SIZE(numbers),
 						       &ring, &params));
+		if (kind->sqe_flags & IOSQE_FIXED_FILE)
+			CHECK_EQ(0, io_uring_register_files_sparse(&ring, 1));
+	}
 	return io_uring_get_sqe(&ring);
 }
 
@@ -57,6 +61,11 @@ static void submit(struct io_uring_sqe *sqe, uint64_t tag)
 {
 	io_uring_sqe_set_data64(sqe, tag);
 	sqe->flags |= kind->sqe_flags;
+	if (sqe->flags & IOSQE_FIXED_FILE) {
+		CHECK_EQ(1,
+			 io_uring_register_files_update(&ring, 0, &sqe->fd, 1));
+		sqe->fd = 0;
+	}
 	CHECK(io_uring_submit(&ring) >= 0);
 }
 
@@ -363,6 +372,27 @@ TEST_F(ring, process_killed_after_being_served_consumes_nothing)
 	ASSERT_EQ(1, stat_of(scene.q).held);
 	child_kill(receiver);
 	expect_unconsumed();
+}
+
+static void take_and_pause(void)
+{
+	struct weir_iomsg msg = { .data = (uintptr_t)numbers,
+				  .size = sizeof(*numbers) };
+	struct io_uring_sqe *sqe = next_sqe();
+
+	weir_prep_take(sqe, scene.q, &msg, 1, WEIR_FOREVER);
+	submit(sqe, 0);
+	expect_cqe(0, 1);
+	actor_pause();
+}
+
+/* The ring, and so any file that it has registered, outlasts the process. */
+TEST_F(ring, killed_holder_gives_its_message_back)
+{
+	scene_fill(1, 1);
+	child_kill(actor_start_paused(take_and_pause));
+	scene_expect(1, 2);
+	scene_expect_room(2);
 }
 
 TEST_HARNESS_MAIN

@@ -7,15 +7,18 @@
 
 struct submitter {
 	struct io_uring ring;
+	struct io_uring_sqe *sqe;
 	struct weir_iomsg msgs[BATCH];
 };
 
 static void attach(struct end *end)
 {
 	struct submitter *own = alloc_private(sizeof(*own));
+	int fd = must_weir(weir_queue_fd(end->queue));
 	size_t size = end->load->size;
 
 	init_ring(&own->ring, 1);
+	must_uring(io_uring_register_files(&own->ring, &fd, 1));
 	for (unsigned int i = 0; i < BATCH; i++)
 		own->msgs[i] = (struct weir_iomsg){
 			.data = (uintptr_t)message_at(end, size, i),
@@ -27,12 +30,16 @@ static void attach(struct end *end)
 
 static __always_inline struct io_uring_sqe *next_sqe(struct submitter *own)
 {
-	return io_uring_get_sqe(&own->ring);
+	own->sqe = io_uring_get_sqe(&own->ring);
+	return own->sqe;
 }
 
 static __always_inline int complete(struct submitter *own)
 {
-	must_uring(io_uring_submit_and_wait(&own->ring, 1));
+	own->sqe->fd = 0;
+	io_uring_sqe_set_flags(own->sqe, IOSQE_FIXED_FILE);
+	/* Most commands have completed by the time that this returns. */
+	must_uring(io_uring_submit(&own->ring));
 	return next_result(&own->ring, NULL);
 }
 
