@@ -17,9 +17,7 @@
 #include "signals.h"
 #include "values.h"
 
-#define BATCH_SIZE 256
-/* A batch is at most one part in this many of the queue's capacity. */
-#define QUEUE_SHARES 4
+#define BATCH_SIZE 512
 #define FILE_CHUNK_SIZE (64 << 10)
 /* When the output stalls for longer, other receivers get our batch. */
 #define STALL_MS 100
@@ -221,8 +219,8 @@ static void size_buffers(struct receiver *receiver)
 {
 	struct weir_queue_stat queue = must_stat_queue(receiver->queue);
 
-	receiver->batch_size =
-		MIN(BATCH_SIZE, howmany(queue.capacity, QUEUE_SHARES));
+	/* The senders fill the other half meanwhile. */
+	receiver->batch_size = MIN(BATCH_SIZE, howmany(queue.capacity, 2));
 	receiver->to_file = output_is_file();
 	/*
 	 * A pipe that is ready takes PIPE_BUF bytes at once and in one piece,
