@@ -80,7 +80,8 @@ test_stat_shows_who_holds_a_buffer()
 
 test_every_subscriber_gets_every_message()
 {
-	weir create topic "$q"
+	weir create topic "$q" --fair --one-sender
+	has flags=fair,one-sender
 	weir publish "$q" unheard
 	weir create queue "$q.named" --topic "$q"
 	start weir subscribe "$q" -0 --capacity 1 >live

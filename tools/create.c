@@ -38,6 +38,10 @@ enum {
 	{ OPT_OVERFLOW, "overflow", "POLICY", "when full: " OVERFLOW_NAMES }
 #define PRIORITIES_OPTION \
 	{ OPT_PRIORITIES, "priorities", "N", "have N priorities, up to 8 (1)" }
+#define FAIR_OPTION \
+	{ OPT_FAIR, "fair", NULL, "let no newcomer pass a waiter" }
+#define ONE_SENDER_OPTION \
+	{ OPT_ONE_SENDER, "one-sender", NULL, "refuse a second sending process" }
 #define GROUP_OPTION \
 	{ OPT_GROUP, "group", "GROUP", "its group (yours)" }
 #define IF_MISSING_OPTION \
@@ -55,9 +59,8 @@ static const struct option_spec queue_options[] = {
 	PRIORITIES_OPTION,
 	{ OPT_TOPIC, "topic", "NAME",
 	  "collect what is published to this topic" },
-	{ OPT_FAIR, "fair", NULL, "let no newcomer pass a waiter" },
-	{ OPT_ONE_SENDER, "one-sender", NULL,
-	  "refuse a second sending process" },
+	FAIR_OPTION,
+	ONE_SENDER_OPTION,
 	{ OPT_ONE_RECEIVER, "one-receiver", NULL,
 	  "refuse a second receiving process" },
 	{ OPT_LEASE, "lease", "TIME",
@@ -94,6 +97,8 @@ static const struct option_spec topic_options[] = {
 	POOL_OPTION,
 	OVERFLOW_OPTION,
 	PRIORITIES_OPTION,
+	FAIR_OPTION,
+	ONE_SENDER_OPTION,
 	{ OPT_MODE, "mode", "MODE",
 	  "read permits subscribing, write publishing (0600)" },
 	GROUP_OPTION,
