@@ -33,7 +33,7 @@ CFLAGS ?= -O2 -g
 WEIR_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -D_GNU_SOURCE= \
 	-DPACKAGE_VERSION='"$(VERSION)"' -Iinclude -Iinclude/uapi
 LIB_LDLIBS := -luring
-TOOL_LDLIBS := -ljson-c -lncursesw -lrabbitmq -lm
+TOOL_LDLIBS := -ljson-c -lncursesw -lrabbitmq -lz -lm
 
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DELETE_ON_ERROR:

@@ -18,32 +18,20 @@ static int set_fields(const struct object *object, const struct state *state,
 		      uint32_t fields)
 {
 	const int64_t *number = state->number;
-	const struct weir_settings settings = {
+	const struct weir_executor_settings settings = {
 		.size = sizeof(settings),
-		.fields = fields,
-		.capacity = number[KEY_CAPACITY],
-		.overflow = number[KEY_OVERFLOW],
-		.mode = number[KEY_MODE],
-		.gid = number[KEY_GROUP],
-		.uid = fields & WEIR_SET_UID ? number[KEY_OWNER] : 0,
-	};
-	const struct weir_executor_settings crew = {
-		.size = sizeof(crew),
 		.fields = fields,
 		.keep_alive_ns = number[KEY_KEEP_ALIVE],
 		.core_workers = number[KEY_CORE_WORKERS],
 		.max_workers = number[KEY_MAX_WORKERS],
 		.capacity = number[KEY_CAPACITY],
 		.policy = number[KEY_POLICY],
-		.mode = settings.mode,
-		.gid = settings.gid,
-		.uid = settings.uid,
+		.mode = number[KEY_MODE],
+		.gid = number[KEY_GROUP],
+		.uid = fields & WEIR_SET_UID ? number[KEY_OWNER] : 0,
 	};
 
-	if (object->executor)
-		return weir_executor_set(object->executor, &crew);
-	return object->pool ? weir_pool_set(object->pool, &settings) :
-			      weir_queue_set(object->queue, &settings);
+	return set_object(object, &settings, number[KEY_OVERFLOW]);
 }
 
 const char *object_change(struct weir *weir, const struct item *item,

@@ -42,14 +42,6 @@ const char *explain_error(int error)
 	}
 }
 
-int64_t time_on(clockid_t clock)
-{
-	struct timespec now;
-
-	clock_gettime(clock, &now);
-	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
-}
-
 void report_object(FILE *out, const char *space, const char *name,
 		   const char *format, va_list values)
 {
@@ -65,11 +57,4 @@ void report_object(FILE *out, const char *space, const char *name,
 	fprintf(out, "weir: '%s'%s%s: %s\n", name, *space ? " in " : "", space,
 		text);
 	free(text);
-}
-
-void *room_for(void *array, size_t count, size_t size)
-{
-	if (count & (count - 1))
-		return array;
-	return must_have_memory(reallocarray(array, count * 2 ?: 1, size));
 }

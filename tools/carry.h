@@ -6,7 +6,6 @@
 #include <linux/weir.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <time.h>
 
 #include "command.h"
 #include "savefile.h"
@@ -16,14 +15,11 @@ int call_module(int fd, unsigned int cmd, const void *arg);
 int open_named(int device, const char *name, uint32_t access);
 /* What such an errno means here. */
 const char *explain_error(int error);
-int64_t time_on(clockid_t clock);
 /* Writes a report about an object, which may be in a name space. */
 __attribute__((format(printf, 4, 0))) void report_object(FILE *out,
 							 const char *space,
 							 const char *name,
 							 const char *format,
 							 va_list values);
-/* Returns @array with room for element @count, which starts at 0 and goes up by 1. */
-void *room_for(void *array, size_t count, size_t size);
 
 #endif /* WEIR_TOOLS_CARRY_H */

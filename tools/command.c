@@ -78,6 +78,26 @@ int object_fd(const struct object *object)
 			      weir_queue_fd(object->queue);
 }
 
+int set_object(const struct object *object,
+	       const struct weir_executor_settings *settings,
+	       enum weir_overflow overflow)
+{
+	const struct weir_settings common = {
+		.size = sizeof(common),
+		.fields = settings->fields,
+		.capacity = settings->capacity,
+		.overflow = overflow,
+		.mode = settings->mode,
+		.gid = settings->gid,
+		.uid = settings->uid,
+	};
+
+	if (object->executor)
+		return weir_executor_set(object->executor, settings);
+	return object->pool ? weir_pool_set(object->pool, &common) :
+			      weir_queue_set(object->queue, &common);
+}
+
 void close_object(const struct object *object)
 {
 	if (object->executor)

@@ -3,6 +3,7 @@
 #ifndef WEIR_TOOLS_COMMAND_H
 #define WEIR_TOOLS_COMMAND_H
 
+#include <time.h>
 #include <weir.h>
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
@@ -25,6 +26,7 @@ enum status {
 struct args;
 struct option_spec;
 struct weir_executor;
+struct weir_executor_settings;
 
 struct command {
 	const char *name; /* one word, or two */
@@ -70,6 +72,19 @@ extern const struct command terminate_command;
 extern const struct command top_command;
 extern const struct command work_command;
 
+static inline int64_t time_on(clockid_t clock)
+{
+	struct timespec now;
+
+	clock_gettime(clock, &now);
+	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
+}
+
+static inline int64_t now_ns(void)
+{
+	return time_on(CLOCK_MONOTONIC);
+}
+
 /* Prints "weir: " and a line on standard error. */
 __attribute__((format(printf, 1, 2))) void report(const char *format, ...);
 /* Reports weir_last_error(), and returns STATUS_FAILED. */
@@ -92,6 +107,10 @@ int open_object(struct weir *weir, const char *name, unsigned int flags,
 bool has_gone(int error);
 /* The object keeps the descriptor. */
 int object_fd(const struct object *object);
+/* An object that is not an executor has @overflow in place of the policy. */
+int set_object(const struct object *object,
+	       const struct weir_executor_settings *settings,
+	       enum weir_overflow overflow);
 void close_object(const struct object *object);
 
 /* These exit if they fail, so they are not for use while holding messages. */

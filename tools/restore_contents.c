@@ -65,9 +65,9 @@ bool end_filling(struct filling *filling)
 
 void add_buffer(struct restoring *restoring, const struct record *record)
 {
-	restoring->buffers = room_for(restoring->buffers,
-				      restoring->buffer_count,
-				      sizeof(*restoring->buffers));
+	restoring->buffers = must_grow(restoring->buffers,
+				       restoring->buffer_count,
+				       sizeof(*restoring->buffers));
 	restoring->buffers[restoring->buffer_count++] =
 		(struct weir_ioc_buffer){
 			.parcel.len = record->len,

@@ -55,8 +55,8 @@ static struct item *item_at(struct restoring *restoring, size_t number,
 		struct item *item = must_calloc(1, sizeof(*item));
 
 		item->record = *record;
-		restoring->items = room_for(restoring->items, number,
-					    sizeof(struct item *));
+		restoring->items = must_grow(restoring->items, number,
+					     sizeof(struct item *));
 		restoring->items[restoring->count++] = item;
 		must_have_memory(
 			tsearch(item, &restoring->by_name, compare_names));

@@ -40,7 +40,7 @@ static int64_t first_tick(const struct restoring *restoring,
 	if (period && delay < restoring->age_ns)
 		delay = restoring->age_ns + period -
 			(restoring->age_ns - delay) % period;
-	return time_on(CLOCK_MONOTONIC) + delay_left(restoring, delay);
+	return now_ns() + delay_left(restoring, delay);
 }
 
 void restore_timer(struct restoring *restoring, const struct item *item,

@@ -82,9 +82,9 @@ static void list_subjects(struct saving *saving, struct weir *weir)
 
 		if (fd >= 0) {
 			close(fd);
-			saving->subjects = room_for(saving->subjects,
-						    saving->count,
-						    sizeof(next));
+			saving->subjects = must_grow(saving->subjects,
+						     saving->count,
+						     sizeof(next));
 			saving->subjects[saving->count++] = next;
 		} else if (fd != -ENOENT) {
 			leave_out(saving, next.name, "not saved: %s",
@@ -194,7 +194,7 @@ static enum status run_save(struct args *args)
 	whole.writer = savefile_create(path, head.save.id);
 	if (!whole.writer)
 		return STATUS_FAILED;
-	whole.began = time_on(CLOCK_MONOTONIC);
+	whole.began = now_ns();
 	head.save.time_ns = time_on(CLOCK_REALTIME);
 	savefile_add(whole.writer, &head);
 

@@ -110,8 +110,7 @@ static int save_message(struct reading *reading,
 		record.len = 0;
 	}
 	if (msg->state == WEIR_MESSAGE_DELAYED)
-		record.message.delay_ns = (uint64_t)msg->delay_ns +
-					  time_on(CLOCK_MONOTONIC) -
+		record.message.delay_ns = (uint64_t)msg->delay_ns + now_ns() -
 					  reading->saving->began;
 	if (msg->state == WEIR_MESSAGE_OUTGOING)
 		reading->subject->outgoing = reading->list.turn;

@@ -133,8 +133,6 @@ struct savefile_reader {
 	uint64_t buffers;
 };
 
-/* CRC-32, as in gzip. Start with 0. */
-uint32_t savefile_crc(uint32_t crc, const void *bytes, size_t len);
 /* These return what is wrong, or NULL. The first needs only the start of a file. */
 const char *savefile_check_head(const void *bytes, size_t len);
 /* Checks all of a file, and leaves @reader at its first record. */

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <linux/weir.h>
 #include <string.h>
+#include <zlib.h>
 
 #include "savefile.h"
 
@@ -46,40 +47,6 @@ static uint64_t read_number(const uint8_t *bytes)
 
 	memcpy(&number, bytes, sizeof(number));
 	return le64toh(number);
-}
-
-/* Row N has the CRC of each byte followed by N zeroes: a step takes eight. */
-static uint32_t crc_table[8][256];
-
-static void make_crc_table(void)
-{
-	for (uint32_t byte = 0; byte < 256; byte++) {
-		uint32_t crc = byte;
-
-		for (int bit = 0; bit < 64; bit++) {
-			crc = crc >> 1 ^ (crc & 1 ? 0xedb88320 : 0);
-			crc_table[bit / 8][byte] = crc;
-		}
-	}
-}
-
-uint32_t savefile_crc(uint32_t crc, const void *bytes, size_t len)
-{
-	const uint8_t *next = bytes;
-
-	if (!crc_table[0][1])
-		make_crc_table();
-	for (crc = ~crc; len >= 8; next += 8, len -= 8) {
-		uint64_t word = read_number(next) ^ crc;
-
-		crc = 0;
-#pragma GCC unroll 8
-		for (int row = 7; row >= 0; row--, word >>= 8)
-			crc ^= crc_table[row][word & 0xff];
-	}
-	while (len--)
-		crc = crc >> 8 ^ crc_table[0][(crc ^ *next++) & 0xff];
-	return ~crc;
 }
 
 const char *savefile_check_head(const void *bytes, size_t len)
@@ -216,7 +183,7 @@ const char *savefile_open(struct savefile_reader *reader, const void *bytes,
 		return reason;
 	/* The last field of the last record is the checksum of all before it. */
 	if (read_number(start + len - sizeof(uint64_t)) !=
-	    savefile_crc(0, bytes, len - sizeof(uint64_t)))
+	    crc32_z(0, bytes, len - sizeof(uint64_t)))
 		return DAMAGED;
 	trial = (struct savefile_reader){
 		.next = start + sizeof(struct savefile_head),

@@ -11,6 +11,7 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include "command.h"
 #include "savefile.h"
@@ -90,7 +91,7 @@ static int name_temporary(struct savefile_writer *writer)
 
 static void flush(struct savefile_writer *writer)
 {
-	writer->crc = savefile_crc(writer->crc, writer->buffer, writer->len);
+	writer->crc = crc32_z(writer->crc, writer->buffer, writer->len);
 	for (size_t done = 0; done < writer->len && !writer->error;) {
 		ssize_t len = write(writer->fd, writer->buffer + done,
 				    writer->len - done);

@@ -6,7 +6,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <weir_timer.h>
 
 #include "describe.h"
@@ -102,10 +101,7 @@ static enum status run_remove(struct args *args)
 
 static int64_t time_until(int64_t time)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	time -= now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
+	time -= now_ns();
 	return time > 0 ? time : 0;
 }
 

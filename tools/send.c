@@ -7,7 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "values.h"
@@ -63,14 +62,6 @@ static void report_message(const struct sender *sender, const char *problem)
 		       problem);
 	else
 		report("%s", problem);
-}
-
-static int64_t now_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
 }
 
 /* The timeout covers both waits: for a buffer, and for room. */

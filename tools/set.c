@@ -80,23 +80,6 @@ static void apply_option(struct args *args, int key, struct request *request)
 	}
 }
 
-static int set(const struct object *object, const struct request *request)
-{
-	const struct weir_settings settings = {
-		.size = sizeof(settings),
-		.fields = request->settings.fields,
-		.capacity = request->settings.capacity,
-		.overflow = request->overflow,
-		.mode = request->settings.mode,
-		.gid = request->settings.gid,
-	};
-
-	if (object->executor)
-		return weir_executor_set(object->executor, &request->settings);
-	return object->pool ? weir_pool_set(object->pool, &settings) :
-			      weir_queue_set(object->queue, &settings);
-}
-
 static enum status run_set(struct args *args)
 {
 	struct request request = { .settings.size = sizeof(request.settings) };
@@ -121,7 +104,9 @@ static enum status run_set(struct args *args)
 			args,
 			"'%s' is not an executor, so it has no --policy and no workers",
 			name);
-	return set(&object, &request) ? report_weir_error() : STATUS_OK;
+	if (set_object(&object, &request.settings, request.overflow))
+		return report_weir_error();
+	return STATUS_OK;
 }
 
 const struct command set_command = {

@@ -128,7 +128,7 @@ static void obey(struct top *top, int key)
 static bool interact(struct top *top, const sigset_t *while_asleep)
 {
 	struct pollfd input = { .fd = STDIN_FILENO, .events = POLLIN };
-	int64_t deadline = top_clock() + top->interval_ns, left;
+	int64_t deadline = now_ns() + top->interval_ns, left;
 	int key;
 
 	do {
@@ -140,7 +140,7 @@ static bool interact(struct top *top, const sigset_t *while_asleep)
 			obey(top, key);
 		}
 		top_draw(top);
-		left = MAX(deadline - top_clock(), 0);
+		left = MAX(deadline - now_ns(), 0);
 		nap = (struct timespec){ left / NSEC_PER_SEC,
 					 left % NSEC_PER_SEC };
 		if (!ppoll(&input, 1, &nap, while_asleep))

@@ -52,7 +52,6 @@ void top_sort(struct top *top, const char *keep);
 double top_value(const struct top_row *row, enum top_column column);
 /* The same for a column of text, and NULL for the others. */
 const char *top_text(const struct top_row *row, enum top_column column);
-int64_t top_clock(void);
 
 /* top_draw.c */
 

@@ -2,7 +2,6 @@
 /* The rows of weir top: rates from one sample to the next, and their order. */
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "command.h"
 #include "describe.h"
@@ -13,14 +12,6 @@ struct sampling {
 	struct top_row *rows;
 	size_t count;
 };
-
-int64_t top_clock(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
-}
 
 static double figure_of(const struct top_row *row, enum figure figure)
 {
@@ -57,7 +48,7 @@ static void add_row(struct json_object *description, void *arg)
 		must_grow(sampling->rows, sampling->count, sizeof(*row));
 	row = &sampling->rows[sampling->count++];
 	row->now = summarize(description);
-	row->sampled_ns = top_clock();
+	row->sampled_ns = now_ns();
 
 	if (before->count)
 		old = bsearch(row->now.name, before->rows, before->count,

@@ -31,7 +31,7 @@ compile()
 		-I"$top"/{include,include/uapi,libuser,kmod,tools} -o parsers \
 		"$here"/parsers/*.c "$top/tools/savefile_read.c" \
 		"$top"/libuser/{calendar,cron,cron_parse,cron_time,zone,zone_rule}.c \
-		"$top"/libuser/{error,keys,placeholder,properties,snapshot,text,value}.c
+		"$top"/libuser/{error,keys,placeholder,properties,snapshot,text,value}.c -lz
 }
 
 # Makes a folder of first inputs for each target.

@@ -2,7 +2,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
-#include <time.h>
 
 #include "../command.h"
 #include "log.h"
@@ -14,14 +13,6 @@ static const char *route_name;
 static char last_trouble[LINE_SIZE];
 static int64_t last_trouble_at;
 static bool reassured;
-
-int64_t now_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
-}
 
 void log_as(const char *name)
 {

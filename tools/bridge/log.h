@@ -3,10 +3,6 @@
 #ifndef WEIR_BRIDGE_LOG_H
 #define WEIR_BRIDGE_LOG_H
 
-#include <stdint.h>
-
-int64_t now_ns(void);
-
 /* Puts @name, which must last, in front of every line. */
 void log_as(const char *name);
 __attribute__((format(printf, 1, 2))) void note(const char *format, ...);
