@@ -18,7 +18,6 @@
 #define MAX_SIZE (8 << 20)
 #define MAX_BATCHED_SIZE 65536
 #define MAX_SLOTS (1 << 20)
-#define PACED_RUN_TIME (600 * MILLISECOND)
 #define FRAME_SLOTS 8
 /* A queue that delivers nothing for this long has lost what it still owes. */
 #define PATIENCE (5 * SECOND)
@@ -47,6 +46,7 @@ static const struct transport *transport;
 static struct stage *stage;
 static enum pattern pattern;
 static struct load load = { .burst = 1 };
+static int64_t run_time = RUN_TIME;
 static clockid_t cpu_clocks[2 * MAX_SENDERS];
 static unsigned int processes;
 
@@ -292,6 +292,8 @@ static bool parse_option(char *word)
 		load.rate = parse_count(value, 100000);
 	else if (!strncmp(word, "burst=", value - word))
 		load.burst = parse_count(value, SLOTS);
+	else if (!strncmp(word, "ms=", value - word))
+		run_time = parse_count(value, 10000) * MILLISECOND;
 	else
 		errx(2, "no option '%s'", word);
 	return true;
@@ -315,7 +317,7 @@ int main(int argc, char **argv)
 	if (argc < 4)
 		errx(2,
 		     "takes stream|round-trip|frames PAIRS SIZE, fan-out RECEIVERS SIZE, or\n"
-		     "borrow THREADS OBJECTS; then slots=, receivers=, rate= or burst=; then a variant");
+		     "borrow THREADS OBJECTS; then slots=, receivers=, rate=, burst= or ms=; then a variant");
 	pattern = find_pattern(argv[1]);
 	parse_load(argv[2], argv[3]);
 	for (argv += 4; *argv && parse_option(*argv);)
@@ -334,7 +336,7 @@ int main(int argc, char **argv)
 
 	cpu = cpu_time();
 	start = now_ns();
-	count = run_phase(load.rate ? PACED_RUN_TIME : RUN_TIME) - warm_up;
+	count = run_phase(run_time) - warm_up;
 	figures[MAIN_FIGURE] =
 		figure((double)count, (double)(now_ns() - start) / MICROSECOND);
 	figures[CPU_FIGURE] =

@@ -11,7 +11,7 @@
 /* Empty wherever it does not apply. */
 struct verdict {
 	char ratio[16];
-	char target[16];
+	char target[48];
 	const char *met;
 };
 
@@ -87,6 +87,11 @@ static struct verdict judge(struct report *report, const struct row *row,
 	snprintf(verdict.target, sizeof(verdict.target), "%s%.4g",
 		 has_peers ? ">=" : "<=", target);
 	met = has_peers ? figure >= target : figure <= target;
+	if (row->enough) {
+		snprintf(verdict.target, sizeof(verdict.target),
+			 ">=%g or %g %s", target, row->enough, row->unit->name);
+		met |= results[0].median >= row->enough;
+	}
 	verdict.met = met ? "yes" : "NO";
 	report->targets++;
 	report->met += met;

@@ -40,6 +40,7 @@ struct row {
 	 * USUAL_TARGET. In a row without peers, the most that its figure may be.
 	 */
 	double target;
+	double enough; /* a rate that meets the target at any ratio, or 0 */
 	unsigned int max_runs; /* for a row that takes long; 0 for no limit */
 	enum setting setting;
 	/* Any but the main one comes from the row before, if that ran the same. */
