@@ -8,9 +8,9 @@
 
 #include "executor.h"
 
-/* A chunk ends after so many bytes or tasks, or at the next tick of the clock. */
+/* A chunk ends after so many bytes, or at the next tick of the clock. */
 #define CHUNK_BYTES SZ_1M
-#define CHUNK_TASKS 32
+#define MAX_UNFILED 32
 
 #define POLL_NS (100 * NSEC_PER_USEC)
 /* A shorter gap is one between two tasks of a batch, whose results go together. */
@@ -34,7 +34,7 @@ struct weir_worker {
 
 	/* Results are filed together, to take the lock once. */
 	u32 ended;
-	struct weir_hold results[CHUNK_TASKS];
+	struct weir_hold results[MAX_UNFILED];
 };
 
 static void wake_worker(struct weir_waiter *waiter)
@@ -201,7 +201,8 @@ static int try_for_task(struct weir_worker *worker)
 
 /*
  * A submitter that answers each result with a task is back before a worker could
- * be woken. So one worker stays, while nothing else wants its processor.
+ * be woken. So one worker stays. It gives way rather than leave: what wants its
+ * processor is mostly another worker, and they would wake each other in turn.
  */
 static int poll_for_task(struct weir_worker *worker)
 {
@@ -211,13 +212,15 @@ static int poll_for_task(struct weir_worker *worker)
 
 	if (!worker->polls || atomic_xchg(pollers, 1))
 		return ret;
-	while (ret == -EAGAIN && !need_resched() && idle_ns < POLL_NS) {
-		if (idle_ns >= GAP_NS)
+	while (ret == -EAGAIN && idle_ns < POLL_NS) {
+		if (idle_ns >= GAP_NS || need_resched())
 			tidy_up(worker);
+		cond_resched();
 		cpu_relax();
 		ret = try_for_task(worker);
 		idle_ns = ktime_get() - worker->idle_since;
 	}
+	worker->polls = idle_ns < POLL_NS;
 	atomic_set(pollers, 0);
 	return ret;
 }
@@ -279,10 +282,11 @@ static __flatten bool work(struct weir_labour *labour)
 		if (!worker->begun && !find_task(worker))
 			return false;
 		bytes += advance(worker);
-		if (bytes)
+		if (worker->ended == MAX_UNFILED)
+			file_results(worker);
+		if (bytes || !worker->ended)
 			cond_resched();
-	} while (bytes < CHUNK_BYTES && worker->ended < CHUNK_TASKS &&
-		 time_before(jiffies, end));
+	} while (bytes < CHUNK_BYTES && time_before(jiffies, end));
 	tidy_up(worker);
 	return true;
 }
