@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* What weir save and weir restore carry, also under traffic and when killed. */
 #include <fcntl.h>
+#include <glob.h>
 #include <kselftest_harness.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <weir_executor.h>
 #include <weir_timer.h>
 
@@ -330,6 +332,33 @@ static uint64_t objects_in_use(void)
 	CHECK_EQ(0,
 		 scene_ioctl(weir_device_fd(scene.w), WEIR_IOC_USAGE, &usage));
 	return usage.objects.used;
+}
+
+static int save_without_sync(void *verdict)
+{
+	filter_call(SYS_fsync, ANY_COMMAND, (uintptr_t)verdict);
+	return saves_run("save");
+}
+
+TEST_F(saved, a_save_that_fails_or_is_killed_leaves_the_older_file)
+{
+	void *failure = (void *)(SECCOMP_RET_ERRNO | EIO);
+	void *death = (void *)SECCOMP_RET_KILL_PROCESS;
+	glob_t leftovers;
+
+	scene_create("q", OPTS());
+	scene_fill(1, 1);
+	ASSERT_EQ(0, saves_run("save"));
+	scene_fill(2, 1);
+	ASSERT_EQ(1, child_reap(child_start(save_without_sync, failure)));
+	ASSERT_EQ(128 + SIGSYS,
+		  child_reap(child_start(save_without_sync, death)));
+	ASSERT_EQ(2, stat_of(scene.q).queued);
+	ASSERT_EQ(GLOB_NOMATCH, glob(SAVED_FILE "?*", 0, NULL, &leftovers));
+
+	space_renew();
+	ASSERT_EQ(0, saves_run("restore"));
+	ASSERT_EQ(1, stat_of(saves_open("q")).queued);
 }
 
 TEST_F(saved, a_killed_restore_loses_and_doubles_nothing)

@@ -6,6 +6,7 @@
 #ifndef WEIR_SELFTESTS_UTIL_H
 #define WEIR_SELFTESTS_UTIL_H
 
+#include <linux/seccomp.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <weir.h>
@@ -74,6 +75,13 @@ pid_t child_start(int (*fn)(void *arg), void *arg);
 int child_reap(pid_t child);
 /* Kills and reaps a child, which must not have ended by itself. */
 void child_kill(pid_t child);
+
+#define ANY_COMMAND (-1)
+/*
+ * From now on, in children too, the system call @nr meets @verdict, which is a
+ * SECCOMP_RET_*, when its second argument is @command.
+ */
+void filter_call(int nr, int command, uint32_t verdict);
 
 /* Threads */
 
