@@ -50,6 +50,11 @@ static void job_retire(struct weir_schedule *job)
 	}
 }
 
+static bool is_at_rest(const struct weir_schedule *job)
+{
+	return !job->users && job->timer.expires == WEIR_FOREVER;
+}
+
 /*
  * Puts a job where it belongs after any change. If that is its end, this drops
  * the lock for the clean-up, and frees a job that has no handle.
@@ -57,6 +62,8 @@ static void job_retire(struct weir_schedule *job)
 void weir_schedule_settle(struct weir_schedule *job)
 {
 	struct weir_scheduler *s = job->s;
+	/* Nobody waits for less, and waking a thread would make the run late. */
+	bool is_news = is_at_rest(job) || s->opts.flags & WEIR_MANUAL_CLOCK;
 
 	lockdep_assert_held(&s->lock);
 
@@ -70,7 +77,8 @@ void weir_schedule_settle(struct weir_schedule *job)
 	} else {
 		job_retire(job);
 	}
-	pthread_cond_broadcast(&s->changed);
+	if (is_news)
+		pthread_cond_broadcast(&s->changed);
 }
 
 /* Takes over @plan, and leaves the old one there for the caller to free. */
@@ -281,11 +289,6 @@ int weir_schedule_cancel(struct weir_schedule *job)
 		weir_schedule_end(job);
 	mutex_unlock(&s->lock);
 	return ret;
-}
-
-static bool is_at_rest(const struct weir_schedule *job)
-{
-	return !job->users && job->timer.expires == WEIR_FOREVER;
 }
 
 int weir_schedule_wait(struct weir_schedule *job, int64_t timeout_ns)

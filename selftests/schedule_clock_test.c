@@ -46,6 +46,21 @@ TEST(a_nearer_job_brings_the_timer_forward_and_is_never_early)
 	weir_scheduler_close(s);
 }
 
+TEST(runs_do_not_wake_a_thread_that_waits_for_their_end)
+{
+	struct weir_scheduler *s = new_scheduler(0);
+	struct probe probe = { .cancel_on = 100 };
+	struct weir_schedule *job =
+		probe_add(s, &probe, TRIGGER(WEIR_FIXED_DELAY(MILLISECOND)), 0);
+	long before = sleeps_so_far();
+
+	CHECK_EQ(0, weir_schedule_wait(job, PATIENCE));
+	EXPECT_LT(sleeps_so_far() - before, 50);
+	EXPECT_EQ(100, probe.ended);
+	weir_schedule_put(job);
+	weir_scheduler_close(s);
+}
+
 TEST(jobs_that_are_due_together_get_a_thread_each)
 {
 	struct weir_scheduler *s = new_scheduler(4);

@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -164,6 +165,14 @@ void filter_call(int nr, int command, uint32_t verdict)
 
 	CHECK_EQ(0, prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
 	CHECK_EQ(0, prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program));
+}
+
+long sleeps_so_far(void)
+{
+	struct rusage usage;
+
+	CHECK_EQ(0, getrusage(RUSAGE_THREAD, &usage));
+	return usage.ru_nvcsw;
 }
 
 static void *call_run(void *arg)

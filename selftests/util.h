@@ -85,6 +85,9 @@ void filter_call(int nr, int command, uint32_t verdict);
 
 /* Threads */
 
+/* How often this thread has gone to sleep. */
+long sleeps_so_far(void);
+
 /* A call that runs in a thread of its own. */
 struct call {
 	pthread_t thread;

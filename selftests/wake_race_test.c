@@ -4,7 +4,6 @@
  * queue's messages also serves its line, so a lost one only comes 100 ms late.
  */
 #include <sched.h>
-#include <sys/resource.h>
 
 #include "scene_fixtures.h"
 
@@ -57,14 +56,6 @@ static void run_on_processor(int nr)
 		CHECK_EQ(0, sched_setaffinity(0, sizeof(set), &set));
 		return;
 	}
-}
-
-static long sleeps_so_far(void)
-{
-	struct rusage usage;
-
-	CHECK_EQ(0, getrusage(RUSAGE_THREAD, &usage));
-	return usage.ru_nvcsw;
 }
 
 /* By ioctl, since the library would spin first. */
