@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Holding back at an empty ring, so that a stream moves in long runs. */
+/* Holding back at a ring that is empty or contended, so that cells move in long runs. */
 #include "futex.h"
 #include "linger.h"
 #include "mapped.h"
@@ -14,6 +14,11 @@
 /* A shorter one would not be worth its timer. */
 #define NAP_MIN_NS 200000U
 #define NAP_MAX_NS 1000000U
+
+/* Races that are further apart than this cost less than giving way would. */
+#define CONTENDED_NS 4000
+#define GIVE_WAY_MIN_NS 500
+#define GIVE_WAY_MAX_NS 32000
 
 /*
  * Returns how many cells came: @cells if the stream kept flowing, and else fewer.
@@ -135,4 +140,29 @@ void weir_gather_expect_room(struct weir_queue *q)
 	/* A nap would cost a fair queue's sender its place. */
 	if (!READ_ONCE(*nap_ns) && !(q->info.config.flags & WEIR_CONFIG_FAIR))
 		WRITE_ONCE(*nap_ns, NAP_MIN_NS);
+}
+
+/*
+ * For a caller that lost a race, and has since put its cell. Threads that do little
+ * but use the same end of a ring pass its cache lines to and fro at every step.
+ * They get more done in turns.
+ */
+void weir_give_way(void)
+{
+	static __thread __attribute__((tls_model("initial-exec"))) struct {
+		ktime_t resumed;
+		s64 span;
+	} last;
+	ktime_t now = ktime_get();
+
+	if (now - last.resumed < CONTENDED_NS) {
+		last.span =
+			min(2 * last.span + GIVE_WAY_MIN_NS, GIVE_WAY_MAX_NS);
+		for (ktime_t until = now + last.span; now < until;
+		     now = ktime_get())
+			cpu_relax();
+	} else {
+		last.span /= 2;
+	}
+	last.resumed = now;
 }

@@ -298,6 +298,7 @@ static inline ktime_t weir_wait_deadline(struct weir_wait *wait)
 int weir_gather(struct weir_queue *q, enum weir_side side,
 		struct weir_wait *wait);
 void weir_gather_expect_room(struct weir_queue *q);
+void weir_give_way(void);
 
 /* message.c: struct weir_msg to and from the core's form */
 

@@ -156,7 +156,9 @@ int weir_mapped_put_slowly(struct weir_queue *q, u32 ring, u32 index, u64 word,
 	weir_handle_locate(q, index, &hold);
 	if (weir_put(&q->map, newest, ring, &hold))
 		return put_in_core(q, ring, hold);
-	return weir_mapped_wake(q, ring);
+	weir_mapped_wake(q, ring);
+	weir_give_way();
+	return 0;
 }
 
 int weir_mapped_kick(struct weir_queue *q)
