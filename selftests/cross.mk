@@ -7,6 +7,8 @@ CROSS_CC_i386 := i686-linux-gnu-gcc
 CROSS_CC_arm64 := aarch64-linux-gnu-gcc
 CROSS_PROGRAMS_i386 := cross/relay queue_basic_test pool_test
 CROSS_PROGRAMS_arm64 := $(basename $(wildcard queue_*_test.c pool_*test.c))
+# Quick to build. At -O1 gcc cannot tell that a get which succeeds fills its hold.
+CROSS_CFLAGS := -O1 -g0 -Wno-psabi -Wno-maybe-uninitialized
 
 define architecture
 CROSS_$(1) := $(addprefix $(BUILD)/cross/$(1)/,$(CROSS_PROGRAMS_$(1)))
@@ -31,7 +33,7 @@ $$(CROSS_$(1)): $(BUILD)/cross/$(1)/%: $(BUILD)/cross/$(1)/selftests/%.o $(BUILD
 $(BUILD)/cross/$(1)/%.o: ../%.c cross.mk | $(BUILD)/cross/$(1)/libs
 	$$(call msg,CC,,$$@)
 	$$(Q)mkdir -p $$(@D)
-	$$(Q)$$(CROSS_CC_$(1)) $$(CFLAGS) -O1 -g0 -Wno-psabi -isystem $(BUILD)/cross/$(1)/libs/include \
+	$$(Q)$$(CROSS_CC_$(1)) $$(CFLAGS) $$(CROSS_CFLAGS) -isystem $(BUILD)/cross/$(1)/libs/include \
 		$$(if $$(filter selftests/%,$$*),,-I../libuser -I../kmod) -MMD -MP -c -o $$@ $$<
 endef
 
