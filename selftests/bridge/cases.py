@@ -104,7 +104,7 @@ def pika_reads_what_weir_wrote():
         printf 'low\n\n' | weir send wrote
         printf 'a\0\377\n' | weir send wrote --raw --priority 2
         weir terminate wrote""")
-    routes = "\ufeff" + route("wrote", "out", a).replace("\n", " \r\n")
+    routes = "\ufeff" + route("wrote", "out", a).replace("\n", "\u00a0 \r\n")
     bridge(routes, options="--until-end").wait()
     messages = fetch(a, "wrote", 4)
     assert [(body, p.priority, p.type) for p, body in messages] == [

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Reads and checks the routes. No message here repeats a broker's URL. */
 #include <amqp.h>
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -57,24 +56,22 @@ static int refuse_any(struct reader *reader, const char *const *words,
 	return 0;
 }
 
-/* Spaces at the end of a line are invisible, and so never meant. */
 static int read_text(struct reader *reader, const char *word,
 		     const char *fallback, char *text, size_t size)
 {
-	const char *value =
-		weir_config_string(reader->config, key(reader, word), fallback);
-	size_t len = strlen(value);
+	char *given = NULL;
+	int ret = weir_config_text(reader->config, key(reader, word), &given);
 
-	while (len && isspace((unsigned char)value[len - 1]))
-		len--;
-	if (len >= size)
-		return weir_config_fail(reader->config, reader->key,
-					"longer than %zu bytes", size - 1);
-	if (!len && value != fallback && strcmp(word, "routing-key") != 0)
-		return refuse(reader, word, "it is empty");
-	memcpy(text, value, len);
-	text[len] = '\0';
-	return 0;
+	if (ret < 0)
+		return ret;
+	ret = 0;
+	if ((size_t)snprintf(text, size, "%s", given ?: fallback) >= size)
+		ret = weir_config_fail(reader->config, reader->key,
+				       "longer than %zu bytes", size - 1);
+	else if (given && !*given && strcmp(word, "routing-key") != 0)
+		ret = refuse(reader, word, "it is empty");
+	free(given);
+	return ret;
 }
 
 #define READ_TEXT(word, fallback, field) \
