@@ -80,8 +80,7 @@ test_stat_shows_who_holds_a_buffer()
 
 test_every_subscriber_gets_every_message()
 {
-	weir create topic "$q" --fair --one-sender
-	has flags=fair,one-sender
+	weir create topic "$q"
 	weir publish "$q" unheard
 	weir create queue "$q.named" --topic "$q"
 	start weir subscribe "$q" -0 --capacity 1 >live
@@ -94,6 +93,12 @@ test_every_subscriber_gets_every_message()
 	local topic=$q
 	q=$q.named has type=queue topic="$topic"
 	refuses 1 terminated weir publish "$q" late
+}
+
+test_a_topic_can_be_fair_and_for_one_sender()
+{
+	weir create topic "$q" --fair --one-sender
+	has flags=fair,one-sender
 }
 
 test_a_named_subscription_lasts()
