@@ -10,7 +10,8 @@
 
 /* A chunk ends after so many bytes, or at the next tick of the clock. */
 #define CHUNK_BYTES SZ_1M
-#define MAX_UNFILED 32
+
+#define MAX_UNFILED 32 /* results */
 
 #define POLL_NS (100 * NSEC_PER_USEC)
 /* A shorter gap is one between two tasks of a batch, whose results go together. */

@@ -89,8 +89,8 @@ int weir_future_then(struct weir_future *f,
 }
 
 struct part {
-	struct weir_future_listener
-		listener; /* its future is NULL once it has ended */
+	/* Its future is NULL once it has ended. */
+	struct weir_future_listener listener;
 	struct group *group;
 };
 

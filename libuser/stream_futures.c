@@ -5,8 +5,8 @@
 #include "stream.h"
 
 struct member {
-	struct weir_future_listener
-		listener; /* its future is NULL once it is given */
+	/* Its future is NULL once it is given. */
+	struct weir_future_listener listener;
 	struct set *set;
 };
 
